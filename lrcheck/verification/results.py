@@ -1,0 +1,72 @@
+"""What verifying yields: plain data that crosses a process boundary and feeds every report."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Status(StrEnum):
+    """The verdict on a target, an implementation or a single property."""
+
+    CORRECT = "correct"
+    FRAGILE = "fragile"
+    WRONG = "wrong"
+    UNCHECKED = "unchecked"
+
+
+@dataclass(frozen=True)
+class Location:
+    """A line of the user's code. In a notebook, `file` also names the cell."""
+
+    file: str
+    line: int
+    function: str
+    source: str
+
+
+@dataclass(frozen=True)
+class Fault:
+    """The one root cause of an implementation's failures."""
+
+    kind: str  # a heading of docs/faults.md; "unknown" when no cause explains the values
+    cause: str
+    location: Location | None
+    example: str  # a tiny input, as a call of the user's function
+    got: str
+    due: str
+    mend: str
+    snippet: str  # Python that reproduces the fault when run beside the user's definitions
+
+
+@dataclass(frozen=True)
+class Finding:
+    """How one property fared on one implementation."""
+
+    property: str
+    status: Status
+    detail: str = ""  # unless correct: the shrunk input and what came, or why we cannot tell
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """How one implementation fared. Properties that do not apply to it have no finding."""
+
+    name: str
+    status: Status
+    convention: tuple[str, ...]  # what was inferred, one short phrase each
+    findings: tuple[Finding, ...]
+    fault: Fault | None = None
+    notes: tuple[str, ...] = ()
+    proof: str | None = None  # what was proved by running the code on symbols
+
+
+@dataclass(frozen=True)
+class Result:
+    """How one target fared."""
+
+    target: str
+    status: Status
+    reason: str = ""  # one line for a gradebook: the leading cause, or why it is unchecked
+    implementations: tuple[Verdict, ...] = ()
+    not_checked: tuple[str, ...] = ()  # definitions that were left alone, each with why
+    notes: tuple[str, ...] = ()
+    advice: str = ""  # when inference failed: how to write an Implementation, as several lines

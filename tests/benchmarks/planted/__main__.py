@@ -1,0 +1,3 @@
+from tests.benchmarks.planted import main
+
+main()

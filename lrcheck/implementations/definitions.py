@@ -18,3 +18,4 @@ class Definitions:
     script_names: frozenset[str] = frozenset()  # globals that only the unrun script would set
     notes: tuple[str, ...] = ()
     skipped: Mapping[str, str] = field(default_factory=dict)  # definition -> why it did not load
+    text: str = ""  # the whole source, script part and all code cells included

@@ -1,0 +1,199 @@
+"""Runs a file's definitions, imports and constants, and nothing else of it."""
+
+import __future__
+
+import ast
+import re
+import warnings
+from collections.abc import Iterable
+from pathlib import Path
+
+from lrcheck.implementations.definitions import Unavailable
+from lrcheck.implementations.loading import statements as syntax
+from lrcheck.implementations.loading.imports import imported_names
+from lrcheck.implementations.loading.modules import Importer
+from lrcheck.implementations.loading.namespace import Namespace
+from lrcheck.implementations.loading.parsing import Parsed, parse
+from lrcheck.implementations.loading.reading import read_cells
+
+_UNRUN = "value of a default or a class attribute"  # a global that no code can define
+
+
+class Execution:
+    """One pass over a file, from top to bottom, that fills `namespace`.
+
+    Only a definition replaces a definition. Scripts reuse names (`cost = cost(w)`, or
+    scikit-learn's `LogisticRegression` for comparison), and the user's own is the one to check.
+    """
+
+    def __init__(self, namespace: Namespace, path: Path, importer: Importer) -> None:
+        self.namespace, self._folder, self._importer = namespace, path.parent, importer
+        self.cells = [parse(cell) for cell in read_cells(path, namespace.label)]
+        self.members: dict[str, object] = {}
+        self.skipped: dict[str, str] = {}
+        self.redefined: dict[str, str] = {}  # name -> where its last definition is
+        self._statements = [statement for cell in self.cells for statement in cell.statements]
+        self.needed = syntax.needed_names(self._statements)
+        self._requested = syntax.requested_names(self._statements)
+        self._filename = namespace.label
+
+    def run(self, wanted: Iterable[str] | None) -> None:
+        """Compute the constants that the definitions need, and those `wanted` (None: all)."""
+        everything = (name for s in self._statements for name in syntax.mentioned_names(s))
+        self.needed.update(everything if wanted is None else wanted)
+        self.namespace.script_names |= syntax.declared_global(self._statements)
+        self.namespace.withhold(_UNRUN, f"the {_UNRUN} is computed by code that is not run")
+        for parsed in self.cells:
+            self._filename = parsed.cell.filename
+            self._block(parsed.statements)
+            if parsed.problem:
+                self._lose(parsed)
+        self.namespace.script_names = {
+            name for name in self.namespace.script_names if not self.namespace.binds(name)
+        }
+
+    def _block(self, statements: Iterable[ast.stmt]) -> None:
+        for statement in statements:
+            if isinstance(statement, syntax.Definition):
+                self._define(statement)
+            elif isinstance(statement, ast.Import | ast.ImportFrom):
+                self._import(statement)
+            elif isinstance(statement, syntax.Assignment):
+                self._assign(statement)
+            elif isinstance(statement, ast.If):
+                self._choose(statement)
+            elif isinstance(statement, ast.Try):
+                self._attempt(statement)
+            elif isinstance(statement, ast.With):
+                for item in statement.items:
+                    self._leave(item)
+                self._block(statement.body)
+            else:
+                self._leave(statement)
+
+    def _define(self, definition: syntax.Definition) -> None:
+        syntax.disarm(definition, self.members, _UNRUN)
+        try:
+            with self.namespace.defining():
+                self._execute(definition)
+        except (Exception, SystemExit) as error:
+            self._skip(definition.name, self._explain(error, definition))
+        else:
+            self._admit(definition.name, definition)
+
+    def _assign(self, statement: syntax.Assignment) -> None:
+        names = syntax.bound_names(statement)
+        if not names & self.needed:
+            return self._leave(statement)
+        harmless = syntax.is_harmless(statement, self.members)
+        defines = syntax.makes_function(statement) and harmless
+        defines = defines or syntax.makes_implementation(statement)
+        if not (defines or harmless or names & self._requested):
+            return self._leave(statement)
+        try:
+            self._execute(statement)
+        except (Exception, SystemExit) as error:
+            return self._fail(statement, error)
+        for name in names:
+            if defines and name in syntax.plain_targets(statement):
+                self._admit(name, statement)
+            elif name in self.members:
+                self.namespace.globals[name] = self.members[name]
+        return None
+
+    def _fail(self, statement: syntax.Assignment, error: BaseException) -> None:
+        for name in syntax.plain_targets(statement):
+            if syntax.makes_implementation(statement):
+                self._skip(name, self._explain(error, statement))
+            elif isinstance(error, Unavailable) and name not in self.members:
+                self.namespace.withhold(name, str(error))
+        if not isinstance(error, Unavailable):
+            self._leave(statement)
+
+    def _import(self, statement: ast.Import | ast.ImportFrom) -> list[str]:
+        fetchers = imported_names(statement, self._importer, self._folder, self.namespace)
+        names = [name for name in fetchers if name not in self.members]
+        for name in names:
+            self.namespace.defer(name, fetchers[name])
+        return names
+
+    def _choose(self, statement: ast.If) -> None:
+        """Follow the branch that Python would, taking the file to be the main program."""
+        if not syntax.is_harmless(statement.test, self.members):
+            return self._leave(statement)
+        try:
+            test = compile(ast.Expression(statement.test), self._filename, "eval")
+            holds = bool(eval(test, self.namespace.globals, {"__name__": "__main__"}))
+        except Exception:
+            return self._leave(statement)
+        return self._block(statement.body if holds else statement.orelse)
+
+    def _attempt(self, statement: ast.Try) -> None:
+        """Take the handler if an import fails. Only here does an import have to happen at once."""
+        try:
+            for step in statement.body:
+                if isinstance(step, ast.Import | ast.ImportFrom) and syntax.has_fallback(statement):
+                    for name in self._import(step):
+                        self.namespace[name]
+                else:
+                    self._block([step])
+        except Unavailable:
+            self._block(statement.handlers[0].body)
+        else:
+            self._block(statement.orelse)
+        self._block(statement.finalbody)
+
+    def _leave(self, script: ast.AST) -> None:
+        """Note what a part of the script would have bound, without running it."""
+        for name in syntax.bound_names(script) - self.members.keys():
+            value = self.namespace.globals.get(name)
+            # A number that a loop goes on to vary, such as λ, is still a fair value to check at.
+            swept = isinstance(script, ast.For | ast.While) and isinstance(value, int | float)
+            if name not in self.namespace.deferred and not swept:
+                self.namespace.forget(name)
+            self.namespace.script_names.add(name)
+        for node in syntax.executed(script):
+            if isinstance(node, ast.Import | ast.ImportFrom):
+                self._import(node)
+            elif isinstance(node, syntax.Definition) and node.name not in self.members:
+                self._skip(node.name, f"{self._place(node)} is inside the script, which is not run")
+
+    def _lose(self, parsed: Parsed) -> None:
+        for name in parsed.lost:
+            self._skip(name, parsed.problem)
+        for name in re.findall(r"\w+(?=[\w, ]{0,80}=[^=])", parsed.cell.text):
+            if not self.namespace.binds(name) and name not in self.namespace:
+                self.namespace.withhold(name, parsed.problem)
+
+    def _admit(self, name: str, statement: ast.stmt) -> None:
+        if self.members.pop(name, None) is not None and isinstance(statement, syntax.Definition):
+            self.redefined[name] = self._place(statement)
+        self.skipped.pop(name, None)
+        self.members[name] = self.namespace.globals[name]
+
+    def _skip(self, name: str, why: str) -> None:
+        self.members.pop(name, None)
+        self.skipped[name] = why
+        self.namespace.withhold(name, f"`{name}` could not be loaded: {why}")
+
+    def _execute(self, statement: ast.stmt) -> None:
+        """Annotations stay unevaluated, so that they import nothing."""
+        flags = __future__.annotations.compiler_flag
+        with warnings.catch_warnings(action="ignore"):
+            code = compile(ast.Module([statement], []), self._filename, "exec", flags, optimize=0)
+            exec(code, self.namespace.globals)
+
+    def _explain(self, error: BaseException, statement: ast.stmt) -> str:
+        if isinstance(error, Unavailable):
+            return str(error)
+        return f"{self._place(statement)} raised {type(error).__name__}: {error}"
+
+    def _place(self, statement: ast.stmt) -> str:
+        return f"{self._filename}, line {statement.lineno}"
+
+
+def fill_sibling(namespace: Namespace, path: Path, importer: Importer) -> None:
+    """Load a file that the target imports. What its script would set is nobody's fault."""
+    Execution(namespace, path, importer).run(wanted=None)
+    for name in namespace.script_names - namespace.keys():
+        namespace.withhold(name, namespace.set_by_script(name))

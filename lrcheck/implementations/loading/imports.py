@@ -1,0 +1,51 @@
+"""Binds the names of an import statement, without importing anything yet."""
+
+import ast
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from types import ModuleType
+
+from lrcheck.implementations.definitions import Unavailable
+from lrcheck.implementations.loading.modules import Importer
+from lrcheck.implementations.loading.namespace import Namespace
+
+Fetchers = dict[str, Callable[[], object]]
+
+
+def imported_names(
+    statement: ast.Import | ast.ImportFrom, importer: Importer, folder: Path, into: Namespace
+) -> Fetchers:
+    """Each name that `statement` binds, with the way to fetch its value."""
+    if isinstance(statement, ast.Import):
+        return {
+            alias.asname or alias.name.partition(".")[0]: partial(
+                importer.module if alias.asname else importer.top_module, folder, alias.name
+            )
+            for alias in statement.names
+        }
+    source = statement.module or "", statement.level
+    if statement.names[0].name != "*":
+        return {
+            alias.asname or alias.name: partial(importer.attribute, folder, *source, alias.name)
+            for alias in statement.names
+        }
+    try:
+        module = importer.module(folder, *source)
+    except Unavailable as error:
+        into.unknown_names = str(error)
+        if not source[0].endswith("pylab"):
+            return {}
+        module = importer.module(folder, "numpy")  # or `sum` would silently be Python's own
+    if isinstance(loaded := vars(module).get("__builtins__"), Namespace):
+        into.unknown_names = into.unknown_names or loaded.unknown_names
+    return {name: partial(getattr, module, name) for name in _public_names(module)}
+
+
+def _public_names(module: ModuleType) -> list[str]:
+    names = vars(module)
+    if "__all__" in names:
+        return list(names["__all__"])
+    loaded = names.get("__builtins__")
+    pending = [*loaded.deferred, *loaded.script_names] if isinstance(loaded, Namespace) else []
+    return [name for name in [*names, *pending] if not name.startswith("_")]

@@ -1,0 +1,126 @@
+"""Globals that are fetched when the code first reads them, or that say why they cannot be."""
+
+import builtins
+import contextlib
+import sys
+from collections.abc import Callable, Iterator
+from itertools import count
+from types import ModuleType
+from typing import Any, NoReturn
+
+from lrcheck.implementations.definitions import Unavailable
+
+_PYTHON_2_BUILTINS = ("raw_input", "unicode", "basestring", "long", "reduce")
+_serial_numbers = count()
+
+
+class Namespace(dict[str, Any]):
+    """The builtins of one loaded module.
+
+    Python looks here for each global that the module lacks. So an import costs nothing, and a
+    missing package does no harm, until a line that uses it really runs.
+    """
+
+    def __init__(self, label: str) -> None:
+        super().__init__(vars(builtins), xrange=range)
+        self.label = label
+        self.module = ModuleType(f"_lrcheck_loaded_{next(_serial_numbers)}")
+        self.globals = vars(self.module)
+        self.globals.update(__builtins__=self, __getattr__=self._attribute, __file__=label)
+        sys.modules[self.module.__name__] = self.module  # dataclasses and `inspect` look there
+        self.deferred: dict[str, Callable[[], object]] = {}
+        self.script_names: set[str] = set()
+        self.unknown_names = ""  # why any name at all may be absent: a failed `import *`
+        self._in_header = False
+
+    def __missing__(self, name: str) -> object:
+        try:
+            return self._fetch(name)
+        except Unavailable as error:
+            if self._in_header:
+                return Missing(str(error))
+            raise
+
+    def _fetch(self, name: str) -> object:
+        if name in self.deferred:
+            return self.globals.setdefault(name, self.deferred[name]())
+        if name in self.script_names:
+            if self._in_header:
+                raise Unavailable(self.set_by_script(name))
+        elif name in _PYTHON_2_BUILTINS:
+            raise Unavailable(f"{self.label} is Python 2: Python 3 has no `{name}`")
+        elif self.unknown_names and not name.startswith("__"):
+            raise Unavailable(f"`{name}` is not defined, and {self.unknown_names}")
+        raise KeyError(name)  # which Python turns into the usual NameError
+
+    def _attribute(self, name: str) -> object:
+        """What another module gets for `module.name`."""
+        if name in self.script_names and name not in self.deferred:
+            raise Unavailable(self.set_by_script(name))
+        try:
+            return self._fetch(name)
+        except KeyError:
+            raise AttributeError(f"{self.label} has no attribute {name!r}") from None
+
+    def set_by_script(self, name: str) -> str:
+        """Why a global has no value."""
+        return f"`{name}` is set by the script part of {self.label}, which is not run"
+
+    def defer(self, name: str, fetch: Callable[[], object]) -> None:
+        """Give `name` the value of `fetch()` when it is first read."""
+        self.forget(name)
+        self.pop(name, None)  # a builtin of the same name would be found first
+        self.deferred[name] = fetch
+
+    def withhold(self, name: str, reason: str) -> None:
+        """Make reading `name` raise `Unavailable`."""
+        self.defer(name, Missing(reason))
+
+    def forget(self, name: str) -> None:
+        """Unbind `name`."""
+        self.globals.pop(name, None)
+        self.deferred.pop(name, None)
+
+    def binds(self, name: str) -> bool:
+        """Whether `name` has a value, or will have when it is read."""
+        return name in self.globals or name in self.deferred
+
+    @contextlib.contextmanager
+    def defining(self) -> Iterator[None]:
+        """Let a definition's bases and defaults be `Missing`: the check may never use them."""
+        self._in_header = True
+        try:
+            yield
+        finally:
+            self._in_header = False
+
+
+class Missing:
+    """Stands in for a base class or a default value, and raises `Unavailable` when used."""
+
+    def __init__(self, reason: str) -> None:
+        self.__reason = reason
+
+    def __call__(self, *args: object, **kwargs: object) -> NoReturn:
+        raise Unavailable(self.__reason)
+
+    def __getattr__(self, name: str) -> "Missing":
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return self
+
+    def __mro_entries__(self, bases: object) -> tuple[type]:
+        def inherited(instance: object, name: str) -> NoReturn:
+            raise _MissingAttribute(f"`{name}` may be inherited, and {self.__reason}")
+
+        return (type("Missing", (), {"__getattr__": inherited, "__init__": lambda *a, **k: None}),)
+
+
+class _MissingAttribute(Unavailable, AttributeError):
+    """Lets `hasattr` work on an instance whose base class is missing."""
+
+
+_ARITHMETIC = ("add", "sub", "mul", "truediv", "floordiv", "mod", "pow", "matmul")
+_USES = ("array", "bool", "float", "getitem", "index", "iter", "len", "neg", "lt", "le", "gt", "ge")
+for _use in (*_USES, *_ARITHMETIC, *(f"r{operator}" for operator in _ARITHMETIC)):
+    setattr(Missing, f"__{_use}__", Missing.__call__)

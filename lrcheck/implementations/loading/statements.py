@@ -1,0 +1,156 @@
+"""Tells definitions and constants from the script, by syntax alone."""
+
+import ast
+from collections.abc import Collection, Iterator, Sequence
+
+Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
+Assignment = ast.Assign | ast.AnnAssign | ast.AugAssign
+
+# Calls, by the last part of their name, that make a function from a function.
+_WRAPPERS = frozenset(
+    "Implementation vectorize partial jit njit grad value_and_grad vmap lru_cache cache".split()  # noqa: SIM905
+)
+# Calls that read nothing, show nothing and end soon: all that a constant may use.
+_HARMLESS = _WRAPPERS | frozenset(
+    """
+    abs bool complex dict float frozenset int len list max min pow range round set slice str sum
+    tuple zip enumerate sorted object property staticmethod classmethod getattr hasattr isinstance
+    exp expm1 log log1p log2 log10 sqrt power nextafter spacing finfo iinfo dtype double longdouble
+    float16 float32 float64 int32 int64 array asarray matrix zeros ones full empty eye identity
+    zeros_like ones_like arange linspace logspace reshape transpose astype copy ravel flatten shape
+    size default_rng RandomState Random errstate Decimal Fraction tensor device is_available
+    namedtuple NamedTuple TypedDict TypeVar ParamSpec NewType Enum auto field defaultdict deque
+    OrderedDict SimpleNamespace getLogger Path join dirname abspath format
+    """.split()  # noqa: SIM905
+)
+_MUTATORS = frozenset({"append", "extend", "insert", "update", "add"})
+_SCOPES = Definition | ast.Lambda
+
+
+def executed(node: ast.AST) -> Iterator[ast.AST]:
+    """The nodes under `node`, without entering the functions and classes that it defines."""
+    pending = [node]
+    while pending:
+        yield (node := pending.pop())
+        if not isinstance(node, _SCOPES):
+            pending.extend(ast.iter_child_nodes(node))
+
+
+def is_harmless(node: ast.AST, own: Collection[str]) -> bool:
+    """Whether evaluating `node` calls none of the user's `own` functions, and no unknown one."""
+    return all(
+        _callee(call) in _HARMLESS and _root(call.func) not in own
+        for call in executed(node)
+        if isinstance(call, ast.Call)
+    )
+
+
+def makes_function(statement: ast.AST) -> bool:
+    """Whether `statement` is like `f = lambda z: ...` or `f = np.vectorize(g)`."""
+    if not isinstance(statement, ast.Assign | ast.AnnAssign):
+        return False
+    value = statement.value
+    return isinstance(value, ast.Lambda) or _callee(value) in _WRAPPERS
+
+
+def makes_implementation(statement: ast.AST) -> bool:
+    """Whether `statement` is like `mine = lrcheck.Implementation(...)`."""
+    return isinstance(statement, Assignment) and _callee(statement.value) == "Implementation"
+
+
+def bound_names(statement: ast.AST) -> set[str]:
+    """The globals that `statement` assigns, or whose contents it changes."""
+    nodes = list(executed(statement))
+    local = {n for c in nodes if isinstance(c, ast.comprehension) for n in ast.walk(c.target)}
+    stored = [n for n in nodes if isinstance(getattr(n, "ctx", None), ast.Store) and n not in local]
+    changed = [n.func for n in nodes if isinstance(n, ast.Call) and _callee(n) in _MUTATORS]
+    return {_root(node) for node in stored + changed} - {""}
+
+
+def plain_targets(statement: Assignment) -> list[str]:
+    """The `a` and `b` of `a = b = c.d = 1`."""
+    targets = statement.targets if isinstance(statement, ast.Assign) else [statement.target]
+    return [target.id for target in targets if isinstance(target, ast.Name)]
+
+
+def has_fallback(statement: ast.Try) -> bool:
+    """Whether a handler binds anything, so that it matters if the `try` succeeds."""
+    nodes = (node for handler in statement.handlers for node in executed(handler))
+    return any(isinstance(node, Definition | Assignment | ast.alias) for node in nodes)
+
+
+def disarm(definition: Definition, own: Collection[str], stand_in: str) -> None:
+    """Take the script out of what defining runs: default values, and the body of a class."""
+
+    def safe(value: ast.expr) -> ast.expr:
+        unrun = ast.copy_location(ast.Name(stand_in, ast.Load()), value)
+        return value if is_harmless(value, own) else unrun
+
+    if not isinstance(definition, ast.ClassDef):
+        arguments = definition.args
+        arguments.defaults = [safe(value) for value in arguments.defaults]
+        arguments.kw_defaults = [value and safe(value) for value in arguments.kw_defaults]
+        return
+    for index, statement in enumerate(definition.body):
+        if isinstance(statement, Definition):
+            disarm(statement, own, stand_in)
+        elif isinstance(statement, Assignment) and plain_targets(statement):
+            statement.value = statement.value and safe(statement.value)  # type: ignore[assignment]
+        elif not is_harmless(statement, own):
+            definition.body[index] = ast.copy_location(ast.Pass(), statement)
+
+
+def mentioned_names(node: ast.AST) -> set[str]:
+    """Every name under `node`: more than the globals that it reads, and never fewer."""
+    return {name.id for name in ast.walk(node) if isinstance(name, ast.Name)}
+
+
+def needed_names(statements: Sequence[ast.stmt]) -> set[str]:
+    """The globals that the definitions among `statements` may read, directly or not."""
+    needed: set[str] = set()
+    sources: dict[str, set[str]] = {}
+    for node in (node for statement in statements for node in executed(statement)):
+        if isinstance(node, Definition):
+            needed |= mentioned_names(node) | {node.name}
+        elif makes_function(node):
+            needed |= mentioned_names(node)
+        elif isinstance(node, ast.If):
+            needed |= mentioned_names(node.test)
+        elif isinstance(node, Assignment):
+            mentioned = mentioned_names(node)
+            for name in bound_names(node):
+                sources.setdefault(name, set()).update(mentioned)
+    pending = list(needed)
+    while pending:
+        more = sources.pop(pending.pop(), set()) - needed
+        needed |= more
+        pending += more
+    return needed
+
+
+def requested_names(statements: Sequence[ast.stmt]) -> set[str]:
+    """The globals that an `Implementation` is made of. Its author means them to be computed."""
+    requested: set[str] = set()
+    for statement in filter(makes_implementation, statements):
+        parameters = {node.arg for node in ast.walk(statement) if isinstance(node, ast.arg)}
+        requested |= mentioned_names(statement) - parameters
+    return requested
+
+
+def declared_global(statements: Sequence[ast.stmt]) -> set[str]:
+    """The globals that functions would set, if the script called them."""
+    nodes = (node for s in statements if isinstance(s, Definition) for node in ast.walk(s))
+    return {name for node in nodes if isinstance(node, ast.Global) for name in node.names}
+
+
+def _callee(node: ast.AST | None) -> str:
+    if not isinstance(node, ast.Call):
+        return ""
+    return getattr(node.func, "attr", None) or getattr(node.func, "id", "")
+
+
+def _root(node: ast.AST) -> str:
+    """The `a` of `a.b[0].c`."""
+    while isinstance(node, ast.Attribute | ast.Subscript | ast.Starred):
+        node = node.value
+    return node.id if isinstance(node, ast.Name) else ""

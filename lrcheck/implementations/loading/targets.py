@@ -1,0 +1,154 @@
+"""Turns whatever the user named into `Definitions`."""
+
+import ast
+import contextlib
+import importlib
+import inspect
+import os
+from dataclasses import dataclass, replace
+from importlib.util import find_spec
+from pathlib import Path
+from types import ModuleType
+
+from lrcheck.implementations.definitions import Definitions, Unavailable
+from lrcheck.implementations.loading.execution import Execution, fill_sibling
+from lrcheck.implementations.loading.modules import Importer, find_source
+from lrcheck.implementations.record import Implementation
+
+SUFFIXES = (".py", ".ipynb")
+
+
+@dataclass(frozen=True)
+class Located:
+    """A file or a module that was named by text. It stays valid in any working folder."""
+
+    target: str  # as given
+    label: str  # the same without `:name`
+    path: Path
+    only: str | None
+
+
+def locate(target: str) -> Located:
+    """Find `FILE`, `FILE:name`, `package.module` or `package.module:name`, running nothing."""
+    label, _, only = target.rpartition(":")
+    if os.path.exists(target) or not label or not _is_dotted(only):  # C:\work.py has a colon too
+        label, only = target, ""
+    path = Path(label) if os.path.isfile(label) else _find_module(label)
+    if path is None:
+        raise Unavailable(f"there is no file or module {label!r}")
+    return Located(
+        target, label if os.path.isfile(label) else path.name, path.resolve(), only or None
+    )
+
+
+def load(target: object) -> Definitions:
+    """The definitions of a path, a module's name, or a module, function, class or Implementation.
+
+    Raises `Unavailable` if nothing can be loaded.
+    """
+    if isinstance(target, str | os.PathLike):
+        target = locate(os.fspath(target))
+    if isinstance(target, Located):
+        return _narrow(_load_located(target), target.only)
+    if isinstance(target, ModuleType):
+        return _of_module(target)
+    if not _is_member(target):
+        raise TypeError(
+            "the target must be a path, a module, a function, a class or an Implementation, "
+            f"not {type(target).__name__}"
+        )
+    name = getattr(target, "__name__", None) or getattr(target, "name", "") or "implementation"
+    return Definitions(name, {name: target}, text=_source(target))
+
+
+def _find_module(name: str) -> Path | None:
+    """The source of a module, found without importing the packages above it."""
+    if not _is_dotted(name):
+        return None
+    package, *inner = name.split(".")
+    roots = [Path.cwd()]
+    with contextlib.suppress(ValueError):  # a module in memory only, such as a notebook's
+        if spec := find_spec(package):
+            homes = spec.submodule_search_locations or [spec.origin or ""]
+            roots += [Path(home).parent for home in homes]
+    return next(filter(None, (find_source(root.joinpath(package, *inner)) for root in roots)), None)
+
+
+def _load_located(located: Located) -> Definitions:
+    name = located.target.partition(":")[0]
+    if name.startswith("lrcheck.") and _find_module(name) == located.path:  # has no script
+        return replace(_of_module(importlib.import_module(name)), target=located.target)
+    importer = Importer(located.path, fill_sibling)
+    execution = Execution(importer.namespace(located.path, located.label), located.path, importer)
+    asked = (located.only or "").partition(".")[0]
+    execution.run(wanted=[asked])
+    members = dict(execution.members)
+    for name in [asked, *(_reexported(execution) if located.path.stem == "__init__" else [])]:
+        with contextlib.suppress(AttributeError, Unavailable):
+            if _is_member(value := getattr(execution.namespace.module, name)):
+                members.setdefault(name, value)
+    problems = [cell.problem for cell in execution.cells if cell.problem]
+    if not members and (reasons := [*execution.skipped.values(), *problems]):
+        raise Unavailable(next((why for why in reasons if "Python 2" in why), reasons[0]))
+    return Definitions(
+        target=located.target,
+        members=members,
+        script_names=frozenset(execution.namespace.script_names),
+        notes=_notes(execution),
+        skipped=execution.skipped,
+        text="\n".join(parsed.cell.text for parsed in execution.cells),
+    )
+
+
+def _notes(execution: Execution) -> tuple[str, ...]:
+    notes = [f"Skipped: {cell.problem}" for cell in execution.cells if cell.problem]
+    for name, place in execution.redefined.items():
+        notes.append(f"`{name}` is defined more than once; the last one is checked ({place}).")
+    if "xrange" in execution.needed and not execution.namespace.binds("xrange"):
+        notes.append("`xrange` is Python 2. The code was run as Python 3, with `range` for it.")
+    return tuple(notes)
+
+
+def _reexported(execution: Execution) -> list[str]:
+    """What a package's `__init__.py` takes from its own modules."""
+    statements = (statement for cell in execution.cells for statement in cell.statements)
+    relative = [s for s in statements if isinstance(s, ast.ImportFrom) and s.level]
+    return [alias.asname or alias.name for statement in relative for alias in statement.names]
+
+
+def _narrow(definitions: Definitions, only: str | None) -> Definitions:
+    if only is None:
+        return definitions
+    owner, _, method = only.partition(".")
+    if owner in definitions.skipped:
+        raise Unavailable(f"`{owner}` could not be loaded: {definitions.skipped[owner]}")
+    if owner not in definitions.members:
+        defined = ", ".join(definitions.members) or "nothing"
+        raise Unavailable(f"`{owner}` is not defined; the file defines {defined}")
+    if method and not hasattr(definitions.members[owner], method):
+        raise Unavailable(f"`{owner}` has no method `{method}`")
+    return replace(definitions, only=only)
+
+
+def _of_module(module: ModuleType) -> Definitions:
+    def is_own(value: object) -> bool:
+        home = f"{getattr(value, '__module__', '')}."
+        return isinstance(value, Implementation) or home.startswith(f"{module.__name__}.")
+
+    members = {name: v for name, v in vars(module).items() if _is_member(v) and is_own(v)}
+    return Definitions(module.__name__, members, text=_source(module))
+
+
+def _is_member(value: object) -> bool:
+    return callable(value) or isinstance(value, Implementation)
+
+
+def _source(target: object) -> str:
+    try:
+        return inspect.getsource(target)  # type: ignore[arg-type]
+    except (OSError, TypeError):
+        return ""
+
+
+def _is_dotted(name: str) -> bool:
+    return all(part.isidentifier() for part in name.split("."))

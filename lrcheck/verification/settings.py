@@ -1,0 +1,35 @@
+"""What a run can be told, with the defaults that every interface shares."""
+
+import math
+from dataclasses import dataclass
+
+DEFAULT_EXAMPLES = 40
+DEFAULT_TIMEOUT = 30.0  # a file takes under a second, or ten if it has to import a framework
+DEFAULT_MEMORY = 2048.0  # ample for a framework, and little enough to have one on every core
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """Equal settings give equal results."""
+
+    seed: int = 0
+    examples: int = DEFAULT_EXAMPLES  # generated inputs for each property
+    timeout: float = DEFAULT_TIMEOUT  # seconds for each file
+    memory: float = DEFAULT_MEMORY  # megabytes for each file
+    jobs: int | None = None  # files at a time; by default, one for each core
+
+    def __post_init__(self) -> None:
+        _require_integer("seed", self.seed, least=0)
+        _require_integer("examples", self.examples, least=1)
+        if self.jobs is not None:
+            _require_integer("jobs", self.jobs, least=1)
+        for name, limit in ("timeout", self.timeout), ("memory", self.memory):
+            if not 0 < limit < math.inf:
+                raise ValueError(f"{name} must be a positive number, but it is {limit!r}")
+
+
+def _require_integer(name: str, value: object, least: int) -> None:
+    if not isinstance(value, int) or isinstance(value, bool):
+        raise TypeError(f"{name} must be an integer, but it is {value!r}")
+    if value < least:
+        raise ValueError(f"{name} must be at least {least}, but it is {value}")

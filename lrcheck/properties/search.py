@@ -1,0 +1,123 @@
+"""The one place that runs Hypothesis.
+
+A run depends on its arguments alone: not on the host's profile, its database, the modules it has
+imported or a `@given` test around the call. It prints nothing and writes nothing.
+"""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+import hypothesis
+from hypothesis import HealthCheck, Phase, Verbosity, control
+from hypothesis.errors import Flaky, UnsatisfiedAssumption
+from hypothesis.internal.conjecture.providers import HypothesisProvider
+from hypothesis.strategies import SearchStrategy
+
+T = TypeVar("T")
+
+# Enough calls to shrink a small problem fully, and a bound on the time that a large one takes.
+SHRINKS = 500
+
+_DRAW_CONSTANT = HypothesisProvider._maybe_draw_constant
+
+
+@dataclass(frozen=True)
+class Counterexample(Generic[T]):
+    """An example, and what the check raised on it."""
+
+    example: T
+    error: Exception
+
+
+class _Failed(Exception):
+    """Tells Hypothesis to shrink."""
+
+
+class _Enough(BaseException):
+    """Stops Hypothesis, which catches every ordinary exception."""
+
+
+def sample(strategy: SearchStrategy[T], *, seed: int, examples: int) -> list[T]:
+    """The examples that `falsify` would try: fewer than asked only if the strategy has no more."""
+    drawn: list[T] = []
+    _run(strategy, drawn.append, seed, examples)
+    return drawn
+
+
+def falsify(
+    strategy: SearchStrategy[T],
+    check: Callable[[T], object],
+    *,
+    seed: int,
+    examples: int,
+    shrinks: int = SHRINKS,
+) -> Counterexample[T] | None:
+    """The simplest example found on which `check` raises, or None if it raises on none.
+
+    Shrinking keeps to the type of the first exception, and takes at most `shrinks` more calls.
+    """
+    found: list[Counterexample[T]] = []
+
+    def attempt(example: T) -> None:
+        nonlocal shrinks
+        if found and (shrinks := shrinks - 1) < 0:
+            raise _Enough
+        try:
+            check(example)
+        except UnsatisfiedAssumption:
+            raise
+        except Exception as error:
+            if not found or type(error) is type(found[0].error):
+                found[:] = [Counterexample(example, error)]
+                raise _Failed from None
+
+    try:
+        with suppress(_Failed, _Enough):
+            _run(strategy, attempt, seed, examples)
+    except Flaky:  # A failure that does not repeat is a failure still.
+        if not found:
+            raise
+    return found[0] if found else None
+
+
+def _run(strategy: SearchStrategy[T], visit: Callable[[T], None], seed: int, examples: int) -> None:
+    if not isinstance(strategy, SearchStrategy):
+        raise TypeError(f"expected a Hypothesis strategy, such as matrices(), but got {strategy!r}")
+    settings = hypothesis.settings(
+        backend="hypothesis",
+        database=None,
+        deadline=None,
+        derandomize=False,
+        max_examples=examples,
+        phases=[Phase.generate, Phase.shrink],
+        print_blob=False,
+        report_multiple_bugs=False,
+        suppress_health_check=list(HealthCheck),
+        verbosity=Verbosity.quiet,
+    )
+
+    def test(example: T) -> None:
+        visit(example)
+
+    with _isolated():
+        hypothesis.seed(seed)(settings(hypothesis.given(strategy)(test)))()
+
+
+@contextmanager
+def _isolated() -> Iterator[None]:
+    """Switch off two things for which Hypothesis has no setting.
+
+    It mixes the constants of every imported local module into its draws, and caches them in
+    ./.hypothesis. And it fails an enclosing `@given` test for nesting.
+    """
+    provider, name = HypothesisProvider, "_maybe_draw_constant"
+    outermost = getattr(provider, name) is _DRAW_CONSTANT
+    setattr(provider, name, lambda *_, **__: None)
+    try:
+        with control._current_build_context.with_value(None):
+            yield
+    finally:
+        if outermost:
+            setattr(provider, name, _DRAW_CONSTANT)

@@ -12,6 +12,10 @@ class Status(StrEnum):
     WRONG = "wrong"
     UNCHECKED = "unchecked"
 
+    def passes(self, *, strict: bool) -> bool:
+        """The one rule behind every interface's pass or fail."""
+        return self is Status.CORRECT or (self is Status.FRAGILE and not strict)
+
 
 @dataclass(frozen=True)
 class Location:

@@ -10,6 +10,6 @@ imports     an import statement                 -> names, each with a way to fet
 modules     installed packages as usual, the user's other files as the target itself
 """
 
-from lrcheck.implementations.loading.targets import SUFFIXES, load, locate
+from lrcheck.implementations.loading.targets import Located, load, locate
 
-__all__ = ["SUFFIXES", "load", "locate"]
+__all__ = ["Located", "load", "locate"]

@@ -21,6 +21,8 @@ class Cell:
 
 def read_cells(path: Path, label: str) -> list[Cell]:
     """The code in `path`, which messages and tracebacks call `label`."""
+    if path.is_dir():
+        raise Unavailable(f"the folder {label} holds no .py or .ipynb file to check")
     try:
         if path.stat().st_size > MAX_FILE_BYTES:
             raise Unavailable(f"{label} is larger than the limit of {MAX_FILE_BYTES:,} bytes")

@@ -15,8 +15,6 @@ from lrcheck.implementations.loading.execution import Execution, fill_sibling
 from lrcheck.implementations.loading.modules import Importer, find_source
 from lrcheck.implementations.record import Implementation
 
-SUFFIXES = (".py", ".ipynb")
-
 
 @dataclass(frozen=True)
 class Located:

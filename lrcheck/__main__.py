@@ -1,0 +1,5 @@
+"""`python -m lrcheck`."""
+
+from lrcheck.cli import main
+
+raise SystemExit(main())

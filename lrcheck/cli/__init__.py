@@ -1,0 +1,118 @@
+"""The `lrcheck` command. Each subcommand is a module, imported only when it is the one to run."""
+
+import argparse
+import io
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from pathlib import Path
+
+from lrcheck.verification.settings import Settings
+
+INTERRUPTED = 130  # what a shell reports for Ctrl-C
+
+_STATUSES = """\
+statuses and exit codes:
+  correct    every property that applies holds                                       0
+  fragile    right on ordinary input; overflows, gives NaN or clips at large logits  0
+  wrong      a wrong value or shape, a crash on valid input, a changed argument      1
+  unchecked  nothing could be called, or time ran out                                1
+
+This runs the code that it is given. It is no sandbox."""
+
+
+class Misuse(Exception):
+    """The command line asks for something impossible."""
+
+
+def main(arguments: Sequence[str] | None = None) -> int:
+    """Run the command, and return its exit code."""
+    options = _parser().parse_args(arguments)
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a pipe on Windows has no σ
+        sys.stdout.reconfigure(errors="backslashreplace")
+    try:
+        code: int = import_module(f"lrcheck.cli.{options.command}").run(options)
+        sys.stdout.flush()
+    except BrokenPipeError:  # `| head`: spare the interpreter its last flush
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except (Misuse, OSError) as error:
+        print(f"lrcheck {options.command}: error: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        return INTERRUPTED
+    return code
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="lrcheck", description="Tells you whether your gradients and derivations are right."
+    )
+    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
+    commands = parser.add_subparsers(dest="command", required=True)
+    commands.add_parser("demo", help="verify the reference model, then diagnose a faulty one")
+    verify = commands.add_parser(
+        "verify",
+        help="verify logistic regressions in files, notebooks or folders",
+        epilog=_STATUSES,
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
+    _add_verify_options(verify)
+    _add_derive_options(commands.add_parser("derive", help="check derivations and render them"))
+    return parser
+
+
+def _add_verify_options(parser: argparse.ArgumentParser) -> None:
+    add, default = parser.add_argument, Settings()
+    add("targets", nargs="+", metavar="TARGET", help="a file, folder, module or FILE:name")
+    add("--strict", action="store_true", help="exit with 1 for fragile code too")
+    add("--format", choices=("text", "json", "csv", "html"), help="by default, text")
+    add(
+        "-o",
+        "--output",
+        action="append",
+        default=[],
+        type=Path,
+        metavar="FILE",
+        help="write a report there, in the format of its suffix; may be repeated",
+    )
+    add(
+        "--exclude",
+        action="append",
+        default=[],
+        metavar="PATTERN",
+        help="leave out a folder's files that match, such as utils.py; may be repeated",
+    )
+    for name, kind, metavar, meaning in (
+        ("seed", int, "N", "varies the generated inputs"),
+        ("examples", int, "N", "generated inputs for each property"),
+        ("timeout", float, "SECONDS", "time for each file"),
+        ("memory", float, "MB", "memory for each file"),
+    ):
+        value = getattr(default, name)
+        add(f"--{name}", type=kind, default=value, metavar=metavar, help=f"{meaning} ({value:g})")
+    add("-j", "--jobs", type=int, metavar="N", help="files at a time (one for each core)")
+
+
+def _add_derive_options(parser: argparse.ArgumentParser) -> None:
+    add = parser.add_argument
+    add("files", nargs="+", metavar="FILE", help="a Markdown file, or a folder of them")
+    add("--format", choices=("text", "markdown", "html"), help="by default, text")
+    add(
+        "-o",
+        "--output",
+        type=Path,
+        metavar="PATH",
+        help="write the page to this file, or with several files to this folder",
+    )
+
+
+class _Version(argparse.Action):
+    """Looks the version up only when it is asked for, because that is slow."""
+
+    def __call__(self, parser: argparse.ArgumentParser, *_: object) -> None:  # type: ignore[override]
+        from importlib.metadata import version
+
+        print(f"lrcheck {version('lrcheck')}")
+        parser.exit()

@@ -1,0 +1,34 @@
+"""`lrcheck demo`."""
+
+import argparse
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+from lrcheck.implementations.loading import Located, locate
+from lrcheck.reports import terminal
+from lrcheck.verification.batch import Batch
+from lrcheck.verification.results import Status
+from lrcheck.verification.settings import Settings
+
+_FAULTY = Path(__file__).with_name("homework.py")
+
+
+def run(options: argparse.Namespace) -> int:
+    """Return 0 if the reference is found correct and the faulty file wrong."""
+    reference = locate("lrcheck.logistic")
+    faulty = Located(_FAULTY.name, _FAULTY.name, _FAULTY, None)
+    with Batch(Settings()) as batch:
+        results = {result.target: result for result in batch.verify([reference, faulty])}
+    right, wrong = results[reference.target], results[faulty.target]
+
+    console = terminal.console_on(sys.stdout)
+    console.print("First, lrcheck's own reference model.\n")
+    terminal.show([replace(right, not_checked=())], console)
+    console.print("\nNow a student's file with a mistake in it.\n")
+    terminal.show([wrong], console)
+    if (right.status, wrong.status) != (Status.CORRECT, Status.WRONG):
+        console.print("\nThe first should be correct and the second wrong: lrcheck is broken here.")
+        return 1
+    console.print("\nBoth went as they should. Try your own with: lrcheck verify FILE")
+    return 0

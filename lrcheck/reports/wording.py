@@ -1,0 +1,55 @@
+"""What the terminal and the page say alike."""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from lrcheck.verification.results import Fault, Location, Result, Status, Verdict
+
+MEANINGS = {
+    Status.CORRECT: "every property that applies holds",
+    Status.FRAGILE: "right on ordinary input, but not at large logits",
+    Status.WRONG: "a wrong value or shape, a crash on valid input, or a changed argument",
+    Status.UNCHECKED: "nothing is known, so this is not a pass",
+}
+
+
+def printable(text: object) -> str:
+    """`text` with every control character but the newline spelt out, as in `\\x1b`."""
+    return "".join(
+        character if character.isprintable() or character == "\n" else ascii(character)[1:-1]
+        for character in str(text).expandtabs(4)
+    )
+
+
+def one_line(text: object) -> str:
+    """`printable` for a table's cell or a heading."""
+    return printable(text).replace("\n", " ")
+
+
+def tally(results: Sequence[Result]) -> str:
+    """For example, "3 files: 1 correct, 2 wrong"."""
+    counts = Counter(result.status for result in results)
+    parts = ", ".join(f"{counts[status]} {status}" for status in Status if counts[status])
+    return f"{len(results)} file{'s' * (len(results) != 1)}: {parts}"
+
+
+def score(verdict: Verdict) -> str:
+    """For example, "12 of 14 hold"."""
+    held = sum(finding.status is Status.CORRECT for finding in verdict.findings)
+    return f"{held} of {len(verdict.findings)} hold"
+
+
+def place(location: Location) -> str:
+    """For example, "ada.py, line 12, in propagate"."""
+    return f"{location.file}, line {location.line}, in {location.function}"
+
+
+def decisive_first(result: Result) -> list[Verdict]:
+    """The implementations, starting with those that decide the status."""
+    return sorted(result.implementations, key=lambda verdict: verdict.status is not result.status)
+
+
+def leading_fault(result: Result) -> Fault | None:
+    """The fault behind the status. Where there is one, it says more than `result.reason`."""
+    faults = (v.fault for v in result.implementations if v.status is result.status)
+    return next(filter(None, faults), None)

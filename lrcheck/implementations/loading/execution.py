@@ -3,6 +3,7 @@
 import __future__
 
 import ast
+import contextlib
 import re
 import warnings
 from collections.abc import Iterable
@@ -17,6 +18,8 @@ from lrcheck.implementations.loading.parsing import Parsed, parse
 from lrcheck.implementations.loading.reading import read_cells
 
 _UNRUN = "value of a default or a class attribute"  # a global that no code can define
+# `@dataclass` looks for these in the module itself, so they cannot wait until they are read.
+_READ_BY_DATACLASSES = ("typing", "ClassVar", "dataclasses", "InitVar", "KW_ONLY")
 
 
 class Execution:
@@ -115,6 +118,9 @@ class Execution:
         names = [name for name in fetchers if name not in self.members]
         for name in names:
             self.namespace.defer(name, fetchers[name])
+            if name in _READ_BY_DATACLASSES:
+                with contextlib.suppress(Unavailable):
+                    self.namespace[name]
         return names
 
     def _choose(self, statement: ast.If) -> None:

@@ -1,5 +1,6 @@
 """Imports installed packages as Python does, and the user's other files without their scripts."""
 
+import contextlib
 import importlib
 import importlib.util
 import sys
@@ -65,20 +66,19 @@ class Importer:
     def attribute(self, folder: Path, name: str, level: int, attribute: str) -> object:
         """What `from name import attribute` binds."""
         module = self.module(folder, name, level)
-        try:
+        with contextlib.suppress(AttributeError):
             return getattr(module, attribute)
-        except (AttributeError, RecursionError):  # the latter: `from . import x` in a package
+        with contextlib.suppress(NotImportable):
             return self.module(folder, f"{name}.{attribute}".lstrip("."), level)
+        raise NotImportable(f"it needs `{attribute}`, which {'.' * level}{name} does not give")
 
     def _root(self, folder: Path, parts: Sequence[str]) -> Path | None:
         """The folder of the user's from which the module is imported, if there is one."""
         if parts[0] in sys.stdlib_module_names or parts[0] in ("numpy", "lrcheck"):
             return None
         near = [folder, self._target.parent]
-        if root := _first_with(near, parts):
-            return root
-        if _is_installed(parts[0]):
-            return None
+        if _is_installed(parts[0]):  # which a .py file hides, as in Python, but not pandas.ipynb
+            return _first_with(near, parts, notebooks=False)
         roots = near + list(folder.parents)[:ROOT_DEPTH]
         namespace_packages = (root for root in roots if root.joinpath(*parts).is_dir())
         return _first_with(roots, parts) or next(namespace_packages, None)
@@ -112,8 +112,12 @@ class Importer:
         return self.module(folder, name, level)
 
 
-def _first_with(roots: Iterable[Path], parts: Sequence[str]) -> Path | None:
-    return next((root for root in roots if find_source(root.joinpath(*parts))), None)
+def _first_with(roots: Iterable[Path], parts: Sequence[str], notebooks: bool = True) -> Path | None:
+    for root in roots:
+        source = find_source(root.joinpath(*parts))
+        if source and (notebooks or source.suffix == ".py"):
+            return root
+    return None
 
 
 def _is_installed(package: str) -> bool:

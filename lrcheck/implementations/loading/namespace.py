@@ -43,7 +43,11 @@ class Namespace(dict[str, Any]):
 
     def _fetch(self, name: str) -> object:
         if name in self.deferred:
-            return self.globals.setdefault(name, self.deferred[name]())
+            fetch = self.deferred.pop(name)  # so that a circle of imports ends
+            try:
+                return self.globals.setdefault(name, fetch())
+            finally:
+                self.deferred[name] = fetch
         if name in self.script_names:
             if self._in_header:
                 raise Unavailable(self.set_by_script(name))

@@ -111,7 +111,7 @@ def _add_derive_options(parser: argparse.ArgumentParser) -> None:
 class _Version(argparse.Action):
     """Looks the version up only when it is asked for, because that is slow."""
 
-    def __call__(self, parser: argparse.ArgumentParser, *_: object) -> None:  # type: ignore[override]
+    def __call__(self, parser: argparse.ArgumentParser, *_: object) -> None:
         from importlib.metadata import version
 
         print(f"lrcheck {version('lrcheck')}")

@@ -73,7 +73,8 @@ class Target(pytest.File):
 
     def __init__(self, *, located: Located, results: Results, **node: Any) -> None:
         name = one_line(located.target).replace("\\", "/")
-        super().__init__(**node | {"path": located.path, "name": name, "nodeid": name})
+        node.update(path=located.path, name=name, nodeid=name)
+        super().__init__(**node)
         self.located, self.results = located, results
 
     def collect(self) -> Iterator["Check"]:

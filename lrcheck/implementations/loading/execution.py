@@ -38,6 +38,7 @@ class Execution:
         self._statements = [statement for cell in self.cells for statement in cell.statements]
         self.needed = syntax.needed_names(self._statements)
         self._requested = syntax.requested_names(self._statements)
+        self._origins: dict[str, ast.stmt] = {}
         self._filename = namespace.label
 
     def run(self, wanted: Iterable[str] | None) -> None:
@@ -172,10 +173,16 @@ class Execution:
                 self.namespace.withhold(name, parsed.problem)
 
     def _admit(self, name: str, statement: ast.stmt) -> None:
-        if self.members.pop(name, None) is not None and isinstance(statement, syntax.Definition):
+        old, new = self.members.pop(name, None), self.namespace.globals[name]
+        if old is not None and isinstance(statement, syntax.Definition):
             self.redefined[name] = self._place(statement)
+            for caller in list(self.members):
+                if syntax.calls_only_old(self._origins[caller], name, old, new):
+                    self._skip(
+                        caller, f"it calls the `{name}` that {self._place(statement)} replaces"
+                    )
         self.skipped.pop(name, None)
-        self.members[name] = self.namespace.globals[name]
+        self.members[name], self._origins[name] = new, statement
 
     def _skip(self, name: str, why: str) -> None:
         self.members.pop(name, None)

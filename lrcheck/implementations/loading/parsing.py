@@ -86,13 +86,14 @@ def _explain(error: Exception, cell: Cell) -> str:
     if not isinstance(error, SyntaxError):
         return f"{cell.filename} does not parse: it is nested too deeply or is not text"
     place = f"{cell.filename}, line {error.lineno or 1}"
-    if _PYTHON_2.search(error.text or ""):
+    mixed_tabs = isinstance(error, TabError) and any(map(_PYTHON_2.search, cell.text.split("\n")))
+    if mixed_tabs or _PYTHON_2.search(error.text or ""):
         return f"{place} is Python 2, which Python 3 cannot run: {(error.text or '').strip()[:80]}"
     return f"{place} does not parse: {error.msg}"
 
 
 def _imports(text: str) -> list[ast.stmt]:
-    found = []
+    found: list[ast.stmt] = []
     for line in _IMPORT.findall(text):
         with contextlib.suppress(SyntaxError, ValueError, RecursionError, MemoryError):
             found += [s for s in _statements(line) if isinstance(s, ast.Import | ast.ImportFrom)]

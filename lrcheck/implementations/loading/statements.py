@@ -1,7 +1,9 @@
 """Tells definitions and constants from the script, by syntax alone."""
 
 import ast
+import inspect
 from collections.abc import Collection, Iterator, Sequence
+from typing import Any
 
 Definition = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 Assignment = ast.Assign | ast.AnnAssign | ast.AugAssign
@@ -95,7 +97,7 @@ def disarm(definition: Definition, own: Collection[str], stand_in: str) -> None:
         if isinstance(statement, Definition):
             disarm(statement, own, stand_in)
         elif isinstance(statement, Assignment) and plain_targets(statement):
-            statement.value = statement.value and safe(statement.value)  # type: ignore[assignment]
+            statement.value = statement.value and safe(statement.value)
         elif not is_harmless(statement, own):
             definition.body[index] = ast.copy_location(ast.Pass(), statement)
 
@@ -141,6 +143,24 @@ def declared_global(statements: Sequence[ast.stmt]) -> set[str]:
     """The globals that functions would set, if the script called them."""
     nodes = (node for s in statements if isinstance(s, Definition) for node in ast.walk(s))
     return {name for node in nodes if isinstance(node, ast.Global) for name in node.names}
+
+
+def calls_only_old(caller: ast.stmt, name: str, old: Any, new: Any) -> bool:
+    """Whether `caller` calls `name` with arguments that `old` takes and `new` does not."""
+    calls = (node for node in ast.walk(caller) if isinstance(node, ast.Call))
+    return any(
+        _takes(old, call) and not _takes(new, call)
+        for call in calls
+        if isinstance(call.func, ast.Name) and call.func.id == name
+    )
+
+
+def _takes(function: Any, call: ast.Call) -> bool:
+    try:
+        inspect.signature(function).bind(*call.args, **{k.arg or "": k for k in call.keywords})
+    except (TypeError, ValueError):
+        return False
+    return True
 
 
 def _callee(node: ast.AST | None) -> str:

@@ -15,6 +15,8 @@ from lrcheck.implementations.loading.execution import Execution, fill_sibling
 from lrcheck.implementations.loading.modules import Importer, find_source
 from lrcheck.implementations.record import Implementation
 
+_LISTED_CELLS = 3  # a Python 2 notebook would otherwise have a note for every print
+
 
 @dataclass(frozen=True)
 class Located:
@@ -99,7 +101,10 @@ def _load_located(located: Located) -> Definitions:
 
 
 def _notes(execution: Execution) -> tuple[str, ...]:
-    notes = [f"Skipped: {cell.problem}" for cell in execution.cells if cell.problem]
+    problems = [cell.problem for cell in execution.cells if cell.problem]
+    notes = [f"Skipped: {problem}" for problem in problems[:_LISTED_CELLS]]
+    if len(problems) > _LISTED_CELLS:
+        notes.append(f"In all, {len(problems)} cells do not parse and were skipped.")
     for name, place in execution.redefined.items():
         notes.append(f"`{name}` is defined more than once; the last one is checked ({place}).")
     if "xrange" in execution.needed and not execution.namespace.binds("xrange"):

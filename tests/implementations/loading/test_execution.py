@@ -112,6 +112,16 @@ def test_the_last_definition_wins_with_a_note(loaded):
     assert "work.py, line 3" in definitions.notes[0]
 
 
+def test_a_caller_of_a_replaced_signature_is_skipped_and_not_blamed(loaded):
+    definitions = loaded("""
+        def cost(w): return 1
+        def train(w): return cost(w)
+        def cost(w, lam): return 2
+    """)
+    assert list(definitions.members) == ["cost"]
+    assert "work.py, line 4 replaces" in definitions.skipped["train"]
+
+
 @pytest.mark.parametrize("reuse", ["exp = exp(1)", "exp = []", "from math import exp"])
 def test_only_a_definition_replaces_a_definition(loaded, reuse):
     definitions = loaded(f"def exp(z): return 'own'\ndef g(): return exp(0)\n{reuse}\n")

@@ -97,6 +97,7 @@ def test_a_cell_that_does_not_parse_loses_only_itself(loaded):
     [
         ("a.py", "def f():\n    print 'x'", "line 2 is Python 2"),
         ("a.py", "try: pass\nexcept OSError, e: pass\ndef f(): 1 <> 2", "is Python 2"),
+        ("a.py", "def f():\n\tx = 1\n        return x\nprint f()", "line 3 is Python 2"),
         ("a.py", "def f(:\n    pass", "line 1 does not parse"),
         ("a.py", "def f(): pass".encode("utf-16-le").decode(), "not UTF-8"),
         ("a.py", "x = " + "(" * 5000, "does not parse"),

@@ -1,0 +1,105 @@
+"""`lrcheck verify` and `lrcheck demo`."""
+
+import csv
+import json
+import signal
+import subprocess
+import sys
+
+import psutil
+import pytest
+
+from lrcheck.cli import main
+from tests.submissions import (
+    HELPER,
+    NEGATED,
+    STABLE,
+    TEXTBOOK,
+    eventually,
+    is_gone,
+    notebook,
+    on_load,
+    write,
+)
+
+
+@pytest.fixture(autouse=True)
+def _class(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    files = {"stable.py": STABLE, "textbook.ipynb": notebook(TEXTBOOK), "negated.py": NEGATED}
+    write(tmp_path, files | {"helper.py": HELPER})
+
+
+def test_each_target_gets_its_status_in_the_order_given(tmp_path, capsys):
+    (tmp_path / "empty").mkdir()
+    targets = ["./stable.py", "textbook.ipynb", "negated.py:propagate", "helper.py", "empty"]
+    assert main(["verify", *targets, "--format", "json"]) == 1
+    results = json.loads(capsys.readouterr().out)["results"]
+    assert [result["target"] for result in results] == targets
+    statuses = ["correct", "fragile", "wrong", "unchecked", "unchecked"]
+    assert [result["status"] for result in results] == statuses
+
+
+def test_fragile_code_fails_only_if_strict_and_runs_repeat_exactly(capsys):
+    assert main(["verify", "textbook.ipynb"]) == 0
+    first = capsys.readouterr().out
+    assert "nan" in first.lower()
+    assert main(["verify", "textbook.ipynb", "--strict"]) == 1
+    assert capsys.readouterr().out == first
+
+
+def test_one_run_writes_several_reports(tmp_path, capsys):
+    outputs = ["-o", "out/grades.csv", "-o", "out/report.html"]
+    assert main(["verify", ".", "--exclude", "[ht]*", "--examples", "5", *outputs]) == 1
+    assert "2 files: 1 correct, 1 wrong" in capsys.readouterr().out
+    rows = csv.DictReader((tmp_path / "out/grades.csv").read_text("utf-8").splitlines())
+    assert [row["status"] for row in rows] == ["wrong", "correct"]
+    assert (tmp_path / "out/report.html").read_text("utf-8").startswith("<!doctype html>")
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["absent.py"], "no file or module 'absent.py'"),
+        (["stable.py", "--examples", "0"], "--examples must be at least 1"),
+        (["stable.py", "--timeout", "nan"], "--timeout must be a positive number"),
+        (["stable.py", "-o", "report.doc"], "give --format"),
+        (["stable.py", "--format", "csv", "-o", "./stable.py"], "one of the inputs"),
+        (["stable.py", "--format", "csv", "-o", "."], "it is a folder"),
+    ],
+)
+def test_misuse_exits_2(tmp_path, capsys, arguments, message):
+    assert main(["verify", *arguments]) == 2
+    assert message in capsys.readouterr().err
+    assert (tmp_path / "stable.py").read_text() == STABLE
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="sends POSIX signals")
+@pytest.mark.parametrize("name", ["SIGINT", "SIGKILL"])
+def test_a_stopped_run_leaves_no_process_behind(tmp_path, monkeypatch, name):
+    started, scratch = tmp_path / "started", tmp_path / "scratch"
+    write(tmp_path, {"slow.py": on_load(f"open({str(started)!r}, 'w')", "time.sleep(60)")})
+    scratch.mkdir()
+    monkeypatch.setenv("TMPDIR", str(scratch))
+    arguments = ["stable.py", "slow.py", "-j", "1", "--examples", "5", "--format", "json"]
+    with subprocess.Popen(
+        [sys.executable, "-m", "lrcheck", "verify", *arguments],
+        stdout=subprocess.PIPE,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as command:
+        assert eventually(started.exists)
+        family = psutil.Process(command.pid).children(recursive=True)
+        command.send_signal(getattr(signal, name))
+        printed, _ = command.communicate()
+    assert all(is_gone(process.pid) for process in family)
+    assert not list(scratch.iterdir())
+    if name == "SIGINT":
+        assert command.returncode == 130
+        assert [r["status"] for r in json.loads(printed)["results"]] == ["correct", "unchecked"]
+
+
+def test_the_demo_shows_a_pass_and_a_diagnosis(capsys):
+    assert main(["demo"]) == 0
+    shown = capsys.readouterr().out
+    assert "lrcheck.logistic: correct" in shown
+    assert "homework.py, line 12, in propagate" in shown

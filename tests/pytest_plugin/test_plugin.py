@@ -1,0 +1,97 @@
+"""`pytest --lrcheck TARGET`."""
+
+import xml.etree.ElementTree as ElementTree
+from collections import defaultdict
+
+import pytest
+
+from tests.submissions import (
+    FALSE_STEP,
+    HELPER,
+    NEGATED,
+    STABLE,
+    TEXTBOOK,
+    TRUE_STEPS,
+    on_load,
+    write,
+)
+
+QUICK = "--lrcheck-examples=5", "-p", "no:hypothesispytest"
+CLASS = {
+    "class/stable.py": STABLE,
+    "class/textbook.py": TEXTBOOK,
+    "class/negated.py": NEGATED,
+    "class/helper.py": HELPER,
+    "class/exits.py": on_load("os._exit(0)"),
+    "class/README.md": "No steps.",
+    "test_host.py": "def test_host(): pass",
+}
+
+
+@pytest.fixture
+def run(pytester):
+    write(pytester.path, CLASS)
+    return lambda *arguments: pytester.runpytest_subprocess(*QUICK, *arguments)
+
+
+def outcomes_by_file(report):
+    outcomes = defaultdict(set)
+    for case in ElementTree.parse(report).iter("testcase"):
+        ended = [child.tag for child in case if child.tag != "properties"] or ["passed"]
+        outcomes[case.get("classname").rpartition(".")[2]].update(ended)
+    return outcomes
+
+
+@pytest.mark.parametrize("workers", [(), ("-n", "2")], ids=["alone", "xdist"])
+def test_the_items_agree_with_the_command(run, pytester, workers):
+    loads = pytester.path / "loads"
+    write(pytester.path, {"class/counted.py": on_load(f"open({str(loads)!r}, 'a').write('x')")})
+    result = run("--lrcheck", "class", "--junitxml=report.xml", *workers)
+    assert result.ret == 1
+    assert outcomes_by_file(pytester.path / "report.xml") == {
+        "stable": {"passed"},
+        "counted": {"passed"},
+        "textbook": {"passed", "skipped"},
+        "negated": {"passed", "failure"},
+        "helper": {"failure"},
+        "exits": {"failure"},
+    }
+    assert loads.read_text() == "xx"  # once for collection, and once for all of its items
+    result.stdout.fnmatch_lines(["*textbook.py: fragile*"])
+    result.stdout.no_fnmatch_line("*pytest_plugin*")
+
+
+def test_fragile_code_fails_only_if_strict(run):
+    assert run("--lrcheck", "class", "-k", "textbook").ret == 0
+    assert run("--lrcheck", "class/textbook.py", "--lrcheck-strict").ret == 1
+
+
+def test_files_from_a_shell_pattern_are_targets_and_named_tests_still_run(run):
+    files = "class/stable.py", "class/exits.py", "test_host.py"
+    result = run("--collect-only", "-q", "--lrcheck", *files)
+    listed = ["test_host.py::test_host", "class/stable.py::status", "class/exits.py::status"]
+    result.stdout.fnmatch_lines(listed)
+
+
+def test_each_step_of_a_derivation_is_an_item(run, pytester):
+    write(pytester.path, {"notes/true.md": TRUE_STEPS, "notes/false.md": FALSE_STEP})
+    result = run("--lrcheck", "notes", "--lrcheck", "class/README.md")
+    result.assert_outcomes(passed=3, failed=2)
+    result.stdout.fnmatch_lines(["*false.md:4: refuted*"])
+
+
+def test_a_target_that_does_not_exist_is_a_usage_error(run):
+    assert run("--lrcheck", "absent.py").ret == pytest.ExitCode.USAGE_ERROR
+
+
+def test_without_the_option_nothing_is_loaded_or_shown(pytester):
+    pytester.makepyfile("""
+        import sys
+        def test_host():
+            ours = {name for name in sys.modules if name.startswith("lrcheck")}
+            assert ours == {"lrcheck", "lrcheck.pytest_plugin"}
+            assert not {"numpy", "sympy", "rich", "psutil"} & sys.modules.keys()
+    """)
+    result = pytester.runpytest_subprocess("-q")
+    result.assert_outcomes(passed=1)
+    result.stdout.no_fnmatch_line("*lrcheck*")

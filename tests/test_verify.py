@@ -1,0 +1,61 @@
+"""`lrcheck.verify`."""
+
+import pickle
+import subprocess
+import sys
+
+import pytest
+
+import lrcheck
+from tests.submissions import HELPER, NEGATED, STABLE, TEXTBOOK, write
+
+
+def live(source):
+    exec(source, namespace := {})
+    return namespace["propagate"]
+
+
+def test_right_code_returns_its_result():
+    assert lrcheck.verify(live(STABLE)).status == "correct"
+
+
+def test_fragile_code_passes_unless_strict():
+    assert lrcheck.verify(live(TEXTBOOK)).status == "fragile"
+    with pytest.raises(lrcheck.Unverified, match="fragile"):
+        lrcheck.verify(live(TEXTBOOK), strict=True)
+
+
+def test_wrong_code_raises_the_report():
+    with pytest.raises(AssertionError, match="Mend") as raised:
+        lrcheck.verify(live(NEGATED))
+    assert raised.value.result.status == "wrong"
+    assert str(pickle.loads(pickle.dumps(raised.value))) == str(raised.value)
+
+
+def test_a_folder_is_as_good_as_its_worst_file(tmp_path):
+    write(tmp_path, {"a.py": STABLE, "helper.py": HELPER})
+    with pytest.raises(lrcheck.Unverified, match=r"helper\.py") as raised:
+        lrcheck.verify(tmp_path, examples=5)
+    assert raised.value.result.status == "unchecked"
+
+
+def test_a_script_needs_no_main_guard_and_its_folder_shadows_nothing(tmp_path):
+    script = "import lrcheck\nprint(lrcheck.verify('work/a.py', examples=5).status)"
+    write(tmp_path, {"bin/grade.py": script, "work/a.py": STABLE, "random.py": "1 / 0"})
+    command = [sys.executable, "-W", "error", "-O", "bin/grade.py"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert (done.stdout, done.stderr) == ("correct\n", "")
+
+
+@pytest.mark.parametrize(
+    ("target", "options", "error"),
+    [
+        (3, {}, TypeError),
+        ("absent.py", {}, FileNotFoundError),
+        (abs, {"examples": 0}, ValueError),
+        (abs, {"seed": 0.5}, TypeError),
+    ],
+)
+def test_misuse_is_not_a_verdict(target, options, error):
+    with pytest.raises(error):
+        lrcheck.verify(target, **options)

@@ -25,12 +25,13 @@ if TYPE_CHECKING:
         check_vjp,
         numerical_gradient,
     )
-    from lrcheck.implementations import Implementation
+    from lrcheck.implementations import Implementation, Penalty
 
 __all__ = [
     "Implementation",
     "Inconclusive",
     "Mismatch",
+    "Penalty",
     "Report",
     "Unverified",
     "check_gradient",
@@ -43,7 +44,7 @@ __all__ = [
 ]
 
 _MODULES = ("jax", "logistic", "properties", "strategies", "symbolic", "torch")
-_HOMES = {"Implementation": "implementations", "Unverified": "_verify", "verify": "_verify"}
+_HOMES = {"Implementation": "implementations", "Penalty": "implementations", "Unverified": "_verify", "verify": "_verify"}
 
 if not TYPE_CHECKING:  # A type checker would let any misspelt name through a __getattr__.
 

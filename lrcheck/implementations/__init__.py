@@ -1,0 +1,5 @@
+"""Someone's file or callables, turned into `Implementation`s in the reference convention."""
+
+from lrcheck.implementations.record import Implementation, Penalty
+
+__all__ = ["Implementation", "Penalty"]

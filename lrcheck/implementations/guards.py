@@ -1,0 +1,91 @@
+"""Keeping a stranger's code from printing, warning, reseeding or looping in our process."""
+
+import os
+import random
+import sys
+import warnings
+from collections.abc import Callable, Container, Iterator
+from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from types import FrameType
+from typing import Any, TypeVar
+
+import numpy as np
+
+from lrcheck.implementations.definitions import Unavailable
+from lrcheck.implementations.loading.namespace import Namespace
+
+T = TypeVar("T")
+
+
+class Stalled(BaseException):
+    """The code ran more lines than it was allowed. No `except Exception` can swallow this."""
+
+
+@contextmanager
+def quiet() -> Iterator[None]:
+    """Discard output and warnings, and put the global random state back afterwards."""
+    states = random.getstate(), np.random.get_state()
+    with (
+        open(os.devnull, "w", encoding="utf-8") as sink,
+        redirect_stdout(sink),
+        redirect_stderr(sink),
+        warnings.catch_warnings(action="ignore"),
+        np.errstate(all="ignore"),
+    ):
+        try:
+            yield
+        finally:
+            random.setstate(states[0])
+            np.random.set_state(states[1])
+
+
+def attempt(function: Callable[..., T], *args: object) -> T | None:
+    """The result, or None if the user's code raised, as it does when it is called wrongly."""
+    try:
+        return function(*args)
+    except Unavailable:
+        raise
+    except (Exception, SystemExit):
+        return None
+
+
+def reseed() -> None:
+    """Make code that draws its start from the global generators start alike every time."""
+    random.seed(0)
+    np.random.seed(0)
+
+
+def is_theirs(frame: FrameType, files: Container[str]) -> bool:
+    """Whether a frame runs loaded code, or code from one of these files."""
+    return frame.f_code.co_filename in files or isinstance(frame.f_builtins, Namespace)
+
+
+def traced(call: Callable[[], T], files: Container[str], on_event: Callable[..., Any]) -> T:
+    """Run `call`, passing each line of their code to `on_event(frame, event, value)`."""
+
+    def enter(frame: FrameType, event: str, value: Any) -> Any:
+        return step if is_theirs(frame, files) else None
+
+    def step(frame: FrameType, event: str, value: Any) -> Any:
+        on_event(frame, event, value)
+        return step
+
+    outer = sys.gettrace()
+    sys.settrace(enter)
+    try:
+        return call()
+    finally:
+        sys.settrace(outer)
+
+
+def within(lines: int, call: Callable[[], T], files: Container[str]) -> T:
+    """Run `call`, but raise `Stalled` after `lines` lines: unlike a clock, this repeats exactly."""
+    left = lines
+
+    def count(frame: FrameType, event: str, value: Any) -> None:
+        nonlocal left
+        left -= 1
+        if left < 0:
+            raise Stalled(f"{frame.f_code.co_name} was still running after {lines:,} lines")
+
+    return traced(call, files, count)

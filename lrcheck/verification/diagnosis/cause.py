@@ -1,0 +1,13 @@
+"""What a diagnosis comes to."""
+
+from typing import NamedTuple
+
+from lrcheck.verification.results import Location
+
+
+class Cause(NamedTuple):
+    kind: str
+    cause: str
+    mend: str
+    telltale: str = ""  # a pattern for the line at fault, among those that fed the wrong value
+    location: Location | None = None  # if it is known already

@@ -1,0 +1,171 @@
+"""The failing call in the user's own terms, to be shown and to be run again."""
+
+from collections.abc import Callable
+from copy import copy
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from lrcheck.implementations.activations import Activation
+from lrcheck.implementations.callees import Callee, Home, Outcome, Slot
+from lrcheck.implementations.calls import Call, Path
+from lrcheck.implementations.guards import reseed
+from lrcheck.implementations.layouts import SINGLE, Layout
+from lrcheck.implementations.parts import Output, Part
+from lrcheck.implementations.reading import plain_function
+from lrcheck.implementations.record import Changed, Misshapen
+from lrcheck.implementations.training import Trainer
+from lrcheck.properties.logistic.running import Failure
+from lrcheck.properties.logistic.subject import Subject, Violated, brief
+
+Values = dict[Slot, Any]
+
+
+@dataclass(frozen=True)
+class Replay:
+    subject: Subject
+    failure: Failure
+    name: str  # of the part that failed
+    call: Call
+    values: Callable[[], Values]  # fresh ones each time
+    output: Output | None = None  # the one at fault, for a cost, a gradient or a prediction
+
+    def run(self, values: Values) -> Outcome:
+        reseed()
+        return self.call.callee.invoke(values)
+
+    @property
+    def example(self) -> str:
+        return "; ".join(self._statements())
+
+    @property
+    def snippet(self) -> str:
+        *setup, call = self._statements()
+        shown = _reach(self.output.path) if self.output else "result"
+        if isinstance(self.failure.error, Changed):
+            shown = ", ".join(slot.name for slot in self.values() if slot.home == Home.PARAMETER)
+            setup += [f"{s.name} = {_spell(v)}" for s, v in self.values().items() if s.home == Home.PARAMETER]
+            call = f"{call.partition('(')[0]}({', '.join(f'{n}={n}' for n in shown.split(', '))})"
+        elif isinstance(trainer := self.subject.parts[self.name], Trainer):
+            shown = ", ".join(map(_reach, trainer.paths)) if trainer.call.slot("steps") else shown
+        frames = ["import pandas as pd"] if self.call.layout.container == "frame" else []
+        due = f"  # due: {self.got_and_due()[1]}"
+        return "\n".join(["import numpy as np", *frames, *setup, f"result = {call}", f"print({shown}){due}"])
+
+    def wrong_value(self) -> Any:
+        """The wrong number or array, as the user's code holds it."""
+        error = self.failure.error
+        return self._native(error.got) if isinstance(error, Violated) else None
+
+    def got_and_due(self) -> tuple[str, str]:
+        error = self.failure.error
+        if isinstance(error, Misshapen):
+            got, _, due = str(error).partition(", where ")
+            return got, f"shape {due.removesuffix(' is due')}" if due[:1] == "(" else "a value"
+        if isinstance(error, Changed):
+            return str(error), "its arguments as they were"
+        if not isinstance(error, Violated):
+            return f"{type(error).__name__}: {error}", "a result"
+        label = self.output.label if self._is_plain and self.output else error.what
+        return f"{label} = {brief(self._native(error.got))}", brief(self._native(error.due))
+
+    @property
+    def _is_plain(self) -> bool:
+        """Whether the violation is of the function's result itself, not of something derived."""
+        error = self.failure.error
+        return isinstance(error, Violated) and error.what in ("the cost", "[db, dw]")
+
+    def _native(self, value: Any) -> Any:
+        part = self.subject.parts[self.name]
+        if not (self.output and isinstance(part, Part) and isinstance(value, np.ndarray)):
+            return value
+        if self.name in ("cost", "gradient") and self._is_plain:
+            value = value * part.scale.of(self.failure.call[1][3].size)
+            if self.name == "gradient" and self.call.layout.bias != "separate":
+                return np.roll(value, -self.call.layout.bias_last)
+            return value[1:] if self.output.quantity == "dw" else value[:1]
+        return value
+
+    def _statements(self) -> list[str]:
+        given: dict[Home, dict[str, str]] = {home: {} for home in Home}
+        for slot, value in self.values().items():
+            given[slot.home][slot.name] = _spell(value)
+
+        def listed(home: Home) -> str:
+            names = [slot.name for slot in callee.slots if slot.home == home]
+            return ", ".join(f"{name}={given[home][name]}" for name in names if name in given[home])
+
+        callee = self.call.callee
+        statements = [f"{name} = {value}" for name, value in given[Home.GLOBAL].items()]
+        if callee.member:
+            return [*statements, f"{callee.name}({listed(Home.PARAMETER)})"]
+        owner, _, method = callee.name.rpartition(".")
+        new = f"{owner}({listed(Home.CONSTRUCTOR)})" if callee.constructor else f"object.__new__({owner})"
+        statements += [f"model = {new}"]
+        statements += [f"model.{name} = {value}" for name, value in given[Home.ATTRIBUTE].items()]
+        return [*statements, f"model.{method}({listed(Home.PARAMETER)})"]
+
+
+def replay(subject: Subject, failure: Failure) -> Replay:
+    name, args, settings = failure.call
+    part = subject.parts[name]
+    if isinstance(part, Trainer):
+        return Replay(subject, failure, name, part.call, lambda: part.values(*args, **settings))
+    if isinstance(part, Activation):
+        piece = max(part.pieces(args[0]), key=lambda piece: np.max(-np.asarray(piece)))
+        return Replay(subject, failure, name, part.call, lambda: part.values(piece))
+    if not isinstance(part, Part):
+        return _of_written(subject, failure)
+    output = _at_fault(part, subject, failure)
+    w, b, X, *labels = args
+    Y = labels[0] if labels else np.zeros((1, X.shape[1]))
+    if output.call.layout.labels == SINGLE:
+        X, Y = X[:, :1], Y[:, :1]
+    return Replay(subject, failure, name, output.call, lambda: output.call.values(w, b, X, Y), output)
+
+
+def _at_fault(part: Part, subject: Subject, failure: Failure) -> Output:
+    """db if it alone is wrong, and otherwise the first output."""
+    error = failure.error
+    if isinstance(error, Violated) and error.what == "[db, dw]":
+        allowed = 2 * subject.allowed("gradient", error.problem)
+        return part.outputs[bool(np.all((abs(error.got - error.due) <= allowed)[1:]))]
+    return part.outputs[-1 if str(error).startswith("db ") else 0]
+
+
+def _of_written(subject: Subject, failure: Failure) -> Replay:
+    """A callable that the user gave in the reference convention."""
+    name, args, settings = failure.call
+    part = subject.parts[name]
+    function = plain_function(part) or _of_written  # Without source, no line can be found.
+    callee = Callee(f"{subject.implementation.name}.{name}", function, part, None, frozenset())
+    parameters = [slot for slot in callee.slots if slot.home == Home.PARAMETER]
+
+    def values() -> Values:
+        named = {slot: settings[slot.name] for slot in parameters if slot.name in settings}
+        return dict(zip(parameters, map(copy, args), strict=False)) | named
+
+    return Replay(subject, failure, name, Call(callee, {}, Layout()), values)
+
+
+def _reach(path: Path) -> str:
+    """An expression for what lies at this path in the call's outcome."""
+    match path:
+        case ("attributes", name, *keys):
+            base = f"model.{name}"
+        case ("returned", *keys):
+            base = "result"
+        case _:
+            return "result"
+    return base + "".join(f"[{key!r}]" for key in keys)
+
+
+def _spell(value: Any) -> str:
+    if function := plain_function(value):
+        return function.__name__
+    if type(value).__module__.startswith("pandas"):
+        return f"pd.{type(value).__name__}({value.to_numpy().tolist()})"
+    if isinstance(value, np.ndarray) and value.ndim:
+        return f"np.{'matrix' if isinstance(value, np.matrix) else 'array'}({value.tolist()})"
+    return repr(np.asarray(value).item() if isinstance(value, np.generic | np.ndarray) else value)

@@ -1,0 +1,146 @@
+"""A statement to decide, with everything that its variables are taken to be."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import TypeVar
+
+import sympy as sp
+from sympy.core.relational import Relational
+
+from lrcheck.symbolic.binding import variables
+from lrcheck.symbolic.resolving import resolve
+
+Position = TypeVar("Position")
+
+
+@dataclass(frozen=True)
+class Hypothesis:
+    """A Boolean that holds for every value of its `indices`."""
+
+    test: sp.Basic
+    indices: frozenset[sp.Symbol] = frozenset()
+    patterns: tuple[sp.Indexed, ...] = ()  # Its entries that show all of those indices.
+
+    def instances(
+        self, array: sp.IndexedBase, position: Sequence[Position]
+    ) -> Iterator[dict[sp.Symbol, Position]]:
+        """The values of the indices at which it speaks of this entry."""
+        for pattern in self.patterns:
+            if pattern.base == array and pattern.rank == len(position):
+                slots = zip(pattern.indices, position, strict=True)
+                yield {slot: value for slot, value in slots if slot in self.indices}
+
+
+@dataclass(frozen=True)
+class Claim:
+    """`lhs relation rhs` under the hypotheses, with nothing left for `resolve` to do."""
+
+    lhs: sp.Expr
+    rhs: sp.Expr
+    relation: str  # As sympy writes it: "==", ">=" and so on.
+    given: tuple[Hypothesis, ...]
+    sizes: frozenset[sp.Symbol]  # The symbols in the ends of ranges.
+    integers: frozenset[sp.Basic]  # Sizes and indices, whatever their own assumptions.
+    reals: frozenset[sp.Basic]  # Arrays, and whatever is compared.
+    implied: tuple[sp.Basic, ...]  # What was assumed without being asked, for the user to see.
+
+    @property
+    def variables(self) -> frozenset[sp.Basic]:
+        return variables(self.lhs) | variables(self.rhs)
+
+
+def state(lhs: sp.Expr, rhs: sp.Expr, relation: str, given: Sequence[sp.Basic]) -> Claim:
+    """The claim that a user's expressions make."""
+    written = sp.Tuple(lhs, rhs, *given)
+    lhs, rhs = resolve(lhs), resolve(rhs)
+    tests = [test for whole in given for test in sp.And.make_args(resolve(whole))]
+    everything = sp.Tuple(lhs, rhs, *tests)
+    free = variables(everything)
+    ends = [end for nest in everything.atoms(sp.Sum, sp.Product) for end in _ends(nest)]
+    sizes = frozenset(name for name in variables(sp.Tuple(*ends)) & free if name.is_Symbol)
+    slots = [slot for entry in everything.atoms(sp.Indexed) for slot in entry.indices]
+    slots += [index.label for index in written.atoms(sp.Idx)]
+    arrays = {name for name in free if isinstance(name, sp.IndexedBase) and name.is_real is None}
+    assumed = [*_natural_sizes(everything, sizes), *_index_ranges(written, tests)]
+    reals = (sp.Contains(array, sp.S.Reals, evaluate=False) for array in sp.ordered(arrays))
+    return Claim(
+        lhs,
+        rhs,
+        relation,
+        tuple(_hypothesis(test, sizes) for test in (*tests, *assumed)),
+        sizes,
+        variables(sp.Tuple(*ends, *slots)),
+        frozenset(arrays) | _compared(everything, relation),
+        (*assumed, *reals),
+    )
+
+
+def _ends(nest: sp.Sum | sp.Product) -> list[sp.Expr]:
+    return [end for _, low, high in nest.limits for end in (low, high)]
+
+
+def _hypothesis(test: sp.Basic, sizes: frozenset[sp.Symbol]) -> Hypothesis:
+    """It is about every entry if one of its entries shows all of its free indices."""
+    entries = list(sp.ordered(test.atoms(sp.Indexed)))
+    slots = {slot for entry in entries for slot in entry.indices}
+    indices = frozenset(name for name in variables(test) - sizes if name in slots)
+    patterns = tuple(entry for entry in entries if indices <= set(entry.indices))
+    return Hypothesis(test, indices, patterns) if indices and patterns else Hypothesis(test)
+
+
+def _natural_sizes(everything: sp.Tuple, sizes: frozenset[sp.Symbol]) -> list[sp.Basic]:
+    """An upper end of unknown sign is taken to count something."""
+    nests = everything.atoms(sp.Sum, sp.Product)
+    highs = {high.as_coeff_Add()[1] for nest in nests for _, _, high in nest.limits}
+    bounded = variables(sp.Tuple(*everything[2:]).xreplace(dict.fromkeys(nests, sp.Dummy())))
+    return [
+        size >= 0 for size in sp.ordered(highs & sizes - bounded) if size.is_nonnegative is None
+    ]
+
+
+def _index_ranges(written: sp.Tuple, tests: list[sp.Basic]) -> Iterator[sp.Basic]:
+    """The range of an `Idx`, and of the j in ∂/∂θ[j] if nothing else says what j may be."""
+    free = variables(resolve_labels(written))
+    for index in sp.ordered(written.atoms(sp.Idx)):
+        if index.label in free and index.lower is not None and index.upper is not None:
+            ends = index.label >= index.lower, index.label <= index.upper
+            yield from (end for end in ends if end is not sp.true)
+    spoken_of = variables(sp.Tuple(*(test for test in tests if not test.has(sp.Indexed))))
+    spoken_of |= variables(sp.Tuple(*(p.cond for w in written[:2] for p in _pieces(w))))
+    for derivative in sp.ordered(written.atoms(sp.Derivative)):
+        for entry in derivative.variables:
+            for slot, index in enumerate(entry.indices if entry.is_Indexed else ()):
+                if index in free - spoken_of and (ends := _extent(derivative, entry.base, slot)):
+                    if index not in variables(sp.Tuple(*ends)):
+                        yield from (e for e in (index >= ends[0], index <= ends[1]) if e != sp.true)
+
+
+def resolve_labels(expr: sp.Basic) -> sp.Basic:
+    return expr.xreplace({index: index.label for index in expr.atoms(sp.Idx)})
+
+
+def _pieces(expr: sp.Basic) -> list[sp.Basic]:
+    return [piece for piecewise in expr.atoms(sp.Piecewise) for piece in piecewise.args]
+
+
+def _extent(expr: sp.Basic, array: sp.IndexedBase, slot: int) -> tuple[sp.Expr, sp.Expr] | None:
+    """The widest range over which one slot of an array is summed, if there is one."""
+    ranges = {
+        (low, high)
+        for nest in expr.atoms(sp.Sum, sp.Product)
+        for index, low, high in nest.limits
+        for entry in nest.function.atoms(sp.Indexed)
+        if entry.base == array and entry.indices[slot : slot + 1] == (index,)
+    }
+    for low, high in ranges:
+        gaps = (gap for a, b in ranges for gap in (a - low, high - b))
+        if all(gap.is_nonnegative for gap in gaps) and variables(low + high) <= variables(expr):
+            return low, high
+    return None
+
+
+def _compared(everything: sp.Tuple, relation: str) -> frozenset[sp.Basic]:
+    """The variables under an order: there is none among the complex numbers."""
+    orders = [test for test in everything.atoms(Relational) if test.rel_op not in ("==", "!=")]
+    sides = everything[:2] if relation != "==" else ()
+    return variables(sp.Tuple(*orders, *everything.atoms(sp.Max, sp.Min), *sides))

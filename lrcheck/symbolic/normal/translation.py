@@ -1,0 +1,205 @@
+"""From sympy expressions to forms, noting the conditions under which they are defined."""
+
+import math
+from collections.abc import Mapping
+from fractions import Fraction
+from functools import reduce
+
+import sympy as sp
+from sympy.core.relational import Relational
+from sympy.logic.boolalg import BooleanAtom
+
+from lrcheck.symbolic.binding import outermost
+from lrcheck.symbolic.errors import Undefined, Unsupported
+from lrcheck.symbolic.functions import DEFINITIONS, side, wherever
+from lrcheck.symbolic.normal import cases, elementary, signs, sums
+from lrcheck.symbolic.normal.forms import ONE, ZERO, Form
+from lrcheck.symbolic.normal.ranges import Range, Ranges, aligned
+from lrcheck.symbolic.normal.signsets import (
+    IS_ZERO,
+    NEGATIVE,
+    NONNEGATIVE,
+    NONZERO,
+    POSITIVE,
+    REAL,
+    RELATIONS,
+)
+
+Conditions = dict[sp.Basic, None]  # A set that keeps its order.
+
+
+class Translator:
+    """Translates in one case, with given values for the bound indices."""
+
+    def __init__(
+        self,
+        case: cases.Case,
+        ranges: Ranges,
+        conditions: Conditions,
+        indices: Mapping[sp.Symbol, Form] | None = None,
+    ) -> None:
+        self._case, self._ranges, self._conditions = case, ranges, conditions
+        self._indices = indices or {}
+        self._done: dict[sp.Expr, Form] = dict(self._indices)
+
+    def __call__(self, expr: sp.Expr) -> Form:
+        if expr not in self._done:
+            self._done[expr] = self._node(expr)
+        return self._done[expr]
+
+    def holds(self, test: sp.Basic) -> bool:
+        """Whether a Boolean is true in this case."""
+        match test:
+            case BooleanAtom():
+                return bool(test)
+            case Relational():
+                return self._case.holds(self(test.lhs) - self(test.rhs), RELATIONS[test.rel_op])
+            case sp.And():
+                return all(map(self.holds, test.args))
+            case sp.Or():
+                return any(map(self.holds, test.args))
+            case sp.Not():
+                return not self.holds(*test.args)
+        raise Unsupported(f"The condition {test} is not understood.")
+
+    def _node(self, expr: sp.Expr) -> Form:
+        case = self._case
+        match expr:
+            case sp.Rational():
+                return Form.of(Fraction(expr.p, expr.q))
+            case _ if expr is sp.E:
+                return elementary.exp(case, ONE)
+            case _ if expr is sp.I:
+                return elementary.rational_power(case, -ONE, Fraction(1, 2))
+            case sp.Symbol() | sp.NumberSymbol() if expr.is_commutative:
+                return case.form("symbol", expr)
+            case sp.Indexed():
+                return case.form("entry", expr.base, *(self(at).reduced() for at in expr.indices))
+            case sp.Add():
+                return sum(map(self, expr.args), ZERO)
+            case sp.Mul():
+                return math.prod(map(self, expr.args), start=ONE)
+            case sp.Pow():
+                return self._power(*expr.args)
+            case sp.Sum() | sp.Product():
+                return self._over_range(expr)
+            case sp.Piecewise() | sp.Max() | sp.Min() | sp.KroneckerDelta() | sp.sign() | side():
+                return self._by_cases(expr)
+            case sp.Function():
+                return self._function(expr)
+        raise Unsupported(f"{expr} is beyond the prover.")
+
+    def _function(self, expr: sp.Function) -> Form:
+        case, first = self._case, expr.args[0] if expr.args else None
+        if type(expr) in DEFINITIONS:
+            return self(DEFINITIONS[type(expr)](*expr.args))
+        match expr:
+            case sp.exp():
+                return elementary.exp(case, self(first))
+            case sp.log() if len(expr.args) == 2:
+                return self(sp.log(first) / sp.log(expr.args[1]))
+            case sp.log():
+                return elementary.log(case, self._within_domain(first, sp.Gt))
+            case sp.Abs():
+                return elementary.absolute(case, self(first))
+            case sp.cos():
+                return self((sp.exp(sp.I * first) + sp.exp(-sp.I * first)) / 2)
+            case sp.sin():
+                return self((sp.exp(sp.I * first) - sp.exp(-sp.I * first)) / (2 * sp.I))
+            case sp.gamma() | sp.loggamma() | sp.binomial():
+                return self._gamma(expr)
+            case wherever():
+                self(expr.args[1])
+                return self(first)
+        return elementary.call(case, expr.func, *map(self, expr.args))
+
+    def _gamma(self, expr: sp.Function) -> Form:
+        if isinstance(expr, sp.binomial):
+            n, k = expr.args
+            return self(sp.gamma(n + 1)) * self(sp.gamma(k + 1) * sp.gamma(n - k + 1)) ** -1
+        argument = self(expr.args[0])
+        positive = signs.of(self._case, argument) == POSITIVE
+        if not positive:
+            self._conditions[sp.Gt(sp.re(expr.args[0]), 0, evaluate=False)] = None
+        if isinstance(expr, sp.gamma):
+            return elementary.gamma(self._case, argument)
+        if not positive:
+            return elementary.call(self._case, sp.loggamma, argument)
+        return elementary.log(self._case, elementary.gamma(self._case, argument))
+
+    def _by_cases(self, expr: sp.Expr) -> Form:
+        case = self._case
+        if isinstance(expr, sp.Piecewise):
+            for piece, test in expr.args:
+                if self.holds(test):
+                    return self(piece)
+            self._conditions[sp.Or(*(test for _, test in expr.args))] = None
+            raise Undefined
+        if isinstance(expr, sp.KroneckerDelta):
+            return Form.of(int(case.holds(self(expr.args[0]) - self(expr.args[1]), IS_ZERO)))
+        if isinstance(expr, sp.Max | sp.Min):
+            way = 1 if isinstance(expr, sp.Max) else -1
+            values = (self(arg) * way for arg in expr.args)
+            return reduce(lambda left, right: elementary.maximum(case, left, right), values) * way
+        value = self._nonzero(*expr.args) if isinstance(expr, side) else self(*expr.args)
+        return ONE if case.holds(value, POSITIVE) else -Form.of(int(_negative(case, expr, value)))
+
+    def _power(self, base: sp.Expr, exponent: sp.Expr) -> Form:
+        case, power = self._case, self(exponent)
+        if not signs.of(case, power) <= NONNEGATIVE and (self(base) or power.number is not None):
+            self._nonzero(base, allowed=power.number is None)
+        if not signs.is_integer(case, power):
+            self._within_domain(base, sp.Ge)
+        return elementary.power(case, self(base), power)
+
+    def _nonzero(self, expr: sp.Expr, *, allowed: bool = False) -> Form:
+        """The form of a denominator, whose zeros the proof's conditions leave out."""
+        form = self(expr)
+        possible = signs.of(self._case, form)
+        if possible <= NONZERO:
+            return form
+        self._conditions[sp.Ne(expr, 0, evaluate=False)] = None
+        if possible == IS_ZERO and not allowed:
+            raise Undefined
+        if form and any(set(part.atoms) <= form.indices for part in form.factors()[1]):
+            raise Unsupported(f"{expr} may be zero within the range of its index.")
+        return form
+
+    def _within_domain(self, expr: sp.Expr, relation: type[Relational]) -> Form:
+        """The argument of a logarithm or a root, with the condition that makes that real."""
+        form = self(expr)
+        possible = signs.of(self._case, form)
+        if NEGATIVE | POSITIVE <= possible <= REAL:
+            self._conditions[relation(expr, 0, evaluate=False)] = None
+            return form
+        return self._nonzero(expr) if relation is sp.Gt else form
+
+    def _over_range(self, expr: sp.Sum | sp.Product) -> Form:
+        body, index, low, high = outermost(expr)
+        length = signs.of(self._case, self(high) - self(low) + 1)
+        if length == NEGATIVE:
+            raise Unsupported(f"The range of {expr} runs backwards.")
+        if not length <= NONNEGATIVE:
+            self._conditions[sp.Ge(high, low - 1, evaluate=False)] = None
+        whole = aligned(expr)
+
+        def term(case: cases.Case, at: Form) -> Form:
+            indices = {**self._indices, index: (at - self(whole.shift)) * whole.direction}
+            return Translator(case, self._ranges, self._conditions, indices)(body)
+
+        def over(span: Range) -> list[Form]:
+            combine = sums.total if isinstance(expr, sp.Sum) else sums.product
+            pieces = self._ranges.pieces(span)
+            return [combine(self._case, self(part.low), self(part.high), term) for part in pieces]
+
+        if isinstance(expr, sp.Product):
+            return math.prod(over(whole), start=ONE)
+        if (start := self._ranges.start_shared_with(whole)) is None:
+            return sum(over(whole), ZERO)
+        head = sum(over(Range(start, whole.low - 1)), ZERO)
+        return sum(over(Range(start, whole.high)), -head)
+
+
+def _negative(case: cases.Case, expr: sp.Expr, value: Form) -> bool:
+    """Whether a value that is not positive is negative. A slope is not defined at zero."""
+    return isinstance(expr, side) or case.holds(value, NEGATIVE)

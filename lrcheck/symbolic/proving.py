@@ -1,0 +1,149 @@
+"""`prove`: a proof from the normal form, or a counterexample from interval arithmetic."""
+
+import math
+import time
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from enum import StrEnum
+from typing import Literal
+
+import sympy as sp
+from sympy.logic.boolalg import Boolean
+
+from lrcheck.symbolic.claims import Claim, state
+from lrcheck.symbolic.deadlines import within
+from lrcheck.symbolic.errors import Unsupported
+from lrcheck.symbolic.normal.deciding import establish
+from lrcheck.symbolic.search import Counterexample, Search
+
+FIRST_POINTS = 3  # Most false claims fail at once, which is quicker than failing to prove them.
+PROOF_SHARE = 0.7  # Of the time. The rest is kept for the search, should the proof not finish.
+
+Relation = Literal["=", ">=", ">", "<=", "<"]
+
+
+class Verdict(StrEnum):
+    PROVED = "proved"
+    REFUTED = "refuted"
+    UNKNOWN = "unknown"
+
+
+@dataclass(frozen=True)
+class Proof:
+    """The answer to a claim. It is true only if the claim is proved."""
+
+    verdict: Verdict
+    reason: str
+    conditions: tuple[sp.Basic, ...] = ()
+    """What a proof rests on beyond the hypotheses: poles, domains and ranges of indices."""
+    counterexample: Mapping[sp.Basic, sp.Expr] | None = None
+    values: tuple[sp.Expr, sp.Expr] | None = None
+    """The two sides at the counterexample."""
+
+    def __bool__(self) -> bool:
+        return self.verdict is Verdict.PROVED
+
+    def __str__(self) -> str:
+        return f"{self.verdict}: {self.reason}"
+
+
+def prove(
+    lhs: sp.Expr | float,
+    rhs: sp.Expr | float,
+    *,
+    relation: Relation = "=",
+    given: Iterable[sp.Basic] = (),
+    seconds: float = 5.0,
+) -> Proof:
+    """Decide whether `lhs relation rhs` for all values that the symbols and `given` allow.
+
+    Derivatives, sums, products and limits should be left unevaluated. A hypothesis about an
+    entry, such as `a[i] > 0`, holds for every entry. After `seconds` the verdict is unknown.
+    """
+    sides = _expression("lhs", lhs), _expression("rhs", rhs)
+    tests = [_boolean(test) for test in ([given] if isinstance(given, Boolean) else given)]
+    if relation not in ("=", ">=", ">", "<=", "<"):
+        raise ValueError(f'relation must be "=", ">=", ">", "<=" or "<", not {relation!r}')
+    if not 0 < seconds < math.inf:
+        raise ValueError(f"seconds must be positive and finite, not {seconds!r}")
+    end = time.monotonic() + seconds
+    try:
+        claim = within(seconds, lambda: state(*sides, "==" if relation == "=" else relation, tests))
+        return _decide(claim, end)
+    except TimeoutError:
+        return Proof(Verdict.UNKNOWN, f"No answer was found in {seconds:g} seconds.")
+    except RecursionError:
+        return Proof(Verdict.UNKNOWN, "The claim is nested too deeply.")
+    except Unsupported as error:
+        return Proof(Verdict.UNKNOWN, str(error))
+    except (ArithmeticError, NotImplementedError, TypeError, ValueError, sp.PoleError) as error:
+        return Proof(Verdict.UNKNOWN, f"sympy could not work with the claim: {error}")
+
+
+def _decide(claim: Claim, end: float) -> Proof:
+    def left() -> float:
+        return end - time.monotonic()
+
+    if claim.relation == "==" and claim.lhs == claim.rhs and claim.lhs in (sp.oo, -sp.oo):
+        return Proof(Verdict.PROVED, f"Both sides are {claim.lhs}.")
+    search = Search(claim)
+    if found := within(left(), lambda: search.run(FIRST_POINTS)):
+        return _refuted(found)
+    try:
+        conditions = within(PROOF_SHARE * left(), lambda: claim.implied + establish(claim))
+    except (Unsupported, TimeoutError):
+        if found := within(left(), search.run):
+            return _refuted(found)
+        within(left(), lambda: _blame_complex_numbers(claim))
+        raise
+    if (conditions or claim.given) and not search.witnessed:
+        if found := within(left(), lambda: search.run(until_witnessed=True)):
+            return _refuted(found)
+        if not search.witnessed:
+            raise Unsupported("No point was found where the hypotheses hold and both sides exist.")
+    conditions = tuple(dict.fromkeys(conditions))
+    where = f" wherever {' and '.join(map(_in_words, conditions))}" if conditions else ""
+    return Proof(Verdict.PROVED, f"The claim holds{where}.", conditions)
+
+
+def _blame_complex_numbers(claim: Claim) -> None:
+    """Say so, if all that is missing is that a symbol be declared real."""
+    names = {name for name in claim.variables - claim.reals - claim.integers if not name.is_real}
+    proved = False
+    with suppress(Unsupported):
+        proved = bool(names) and establish(replace(claim, reals=claim.reals | names)) is not None
+    if proved:
+        raise Unsupported(
+            f"The claim holds for real {', '.join(sorted(map(str, names)))}, but sympy's symbols "
+            "are complex unless they are declared with real=True."
+        )
+
+
+def _refuted(found: Counterexample) -> Proof:
+    at = ", ".join(f"{name} = {value}" for name, value in found.point.items())
+    lhs, rhs = found.values
+    reason = f"{f'At {at} the' if at else 'The'} left side is {lhs} and the right side is {rhs}."
+    if not (lhs.is_real and rhs.is_real):
+        reason += " A logarithm or a power is outside its real domain there."
+    return Proof(Verdict.REFUTED, reason, counterexample=found.point, values=found.values)
+
+
+def _in_words(condition: sp.Basic) -> str:
+    if isinstance(condition, sp.Contains):
+        return f"{condition.args[0]} is real"
+    return f"{condition.lhs} != 0" if isinstance(condition, sp.Ne) else str(condition)
+
+
+def _expression(name: str, value: object) -> sp.Expr:
+    with suppress(sp.SympifyError):
+        expr = sp.sympify(value, strict=True)  # Strict, so that a string is never executed.
+        if isinstance(expr, sp.Expr) and not expr.is_Matrix:
+            return expr
+    raise TypeError(f"{name} must be a scalar sympy expression or a number, not {value!r}")
+
+
+def _boolean(value: object) -> sp.Basic:
+    if isinstance(value, bool) or (isinstance(value, Boolean) and not value.is_Symbol):
+        return sp.sympify(value)
+    raise TypeError(f"given must hold sympy conditions such as a > 0 or Eq(y, 1), not {value!r}")

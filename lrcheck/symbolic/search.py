@@ -1,0 +1,88 @@
+"""The search for a counterexample. It can refute a claim, and never proves one."""
+
+import itertools
+from contextlib import suppress
+from fractions import Fraction
+from typing import NamedTuple
+
+import sympy as sp
+from sympy.core.function import AppliedUndef
+
+from lrcheck.symbolic.arithmetic import Imprecise, Number, ends, is_complex, is_nonzero, sign
+from lrcheck.symbolic.claims import Claim
+from lrcheck.symbolic.errors import Undefined
+from lrcheck.symbolic.functions import example_of
+from lrcheck.symbolic.intervals import COMPARISONS, MOST_BITS, USUAL_BITS, Evaluator, Key
+from lrcheck.symbolic.points import Point, points
+
+POINTS = 400
+FINE_EVERY = 7  # One point in so many gets the high precision. Coprime to the pools and sizes.
+SHOWN_DIGITS = 6  # Of a value, and of the difference between the two.
+
+
+class Counterexample(NamedTuple):
+    point: dict[sp.Basic, sp.Expr]
+    values: tuple[sp.Expr, sp.Expr]
+
+
+class Search:
+    """Tries one point after another, and can be resumed."""
+
+    def __init__(self, claim: Claim) -> None:
+        self.witnessed = False  # Whether the hypotheses held, and both sides had values, anywhere.
+        self._claim = claim
+        self._points = enumerate(points(claim, POINTS), start=1)
+
+    def run(self, count: int = POINTS, *, until_witnessed: bool = False) -> Counterexample | None:
+        """A counterexample among the next points."""
+        for number, point in itertools.islice(self._points, count):
+            with suppress(Undefined, Imprecise):
+                bits = USUAL_BITS if number % FINE_EVERY else MOST_BITS
+                # A second precision guards against a slip in mpmath's directed rounding.
+                if point.satisfy_hypotheses() and self._fails(point, bits):
+                    if self._fails(point, 2 * bits):
+                        return self._report(point, 2 * bits)
+            if until_witnessed and self.witnessed:
+                break
+        return None
+
+    def _sides(self, point: Point, bits: int) -> tuple[Number, Number, Number]:
+        evaluate = Evaluator(point, bits)
+        lhs, rhs = evaluate(self._claim.lhs), evaluate(self._claim.rhs)
+        return lhs, rhs, evaluate.numbers.subtract(lhs, rhs)
+
+    def _fails(self, point: Point, bits: int) -> bool:
+        read = len(point.values)
+        *_, gap = self._sides(point, bits)
+        if self._claim.given and len(point.values) > read:
+            return False  # The hypotheses were not checked on the new values.
+        self.witnessed = True
+        if self._claim.relation == "==":
+            return is_nonzero(gap)
+        return not COMPARISONS[self._claim.relation](sign(gap), 0)
+
+    def _report(self, point: Point, bits: int) -> Counterexample:
+        lhs, rhs, gap = self._sides(point, bits)
+        digits = SHOWN_DIGITS
+        if is_nonzero(gap):
+            ratio = ends(abs(lhs))[1] / ends(abs(gap))[1]
+            digits += min(int(sp.log(sp.Float(ratio + 1), 10.0)), MOST_BITS // 3)
+        found = {_variable(key): _shown(value, digits) for key, value in point.values.items()}
+        for call in sp.Tuple(self._claim.lhs, self._claim.rhs).atoms(AppliedUndef):
+            origin = getattr(call, "partial", (call.func,))[0]
+            arguments = sp.symbols(f"u:{len(call.args)}", real=True)
+            found[origin] = sp.Lambda(arguments, example_of(origin(*arguments)))
+        values = _shown(lhs, digits), _shown(rhs, digits)
+        return Counterexample(dict(sorted(found.items(), key=lambda item: str(item[0]))), values)
+
+
+def _variable(key: Key) -> sp.Expr:
+    return key[0][key[1]] if isinstance(key, tuple) else key
+
+
+def _shown(value: Number, digits: int) -> sp.Expr:
+    if is_complex(value):
+        return _shown(value.real, digits) + sp.I * _shown(value.imag, digits)
+    if isinstance(value, Fraction):
+        return ends(value)[0]
+    return ends(value)[0].evalf(digits) if is_nonzero(value) else sp.S.Zero

@@ -57,6 +57,9 @@ class Report:
     calls: int = 0
     curve: tuple[tuple[float, float], ...] = field(default=(), repr=False)
 
+    def __bool__(self) -> bool:
+        return self.verdict == Verdict.MATCH
+
     def __str__(self) -> str:
         lines = [f"{self.verdict}: {self.summary}", *map(str, self.worst)]
         if self.fine:

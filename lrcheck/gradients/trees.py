@@ -20,6 +20,15 @@ _BFLOAT16_BITS = 8
 _NAMESPACE = "lrcheck"
 
 
+def norm(vector: Vector) -> float:
+    """The Euclidean norm, also where the squares would overflow or underflow."""
+    plain = math.sqrt(vector.dot(vector))
+    if 1e-140 < plain < math.inf or not vector.any():
+        return plain
+    largest = float(np.abs(vector).max())
+    return largest * float(np.linalg.norm(vector / largest))
+
+
 class BFloat16:
     """Marks a float32 array whose values are bfloat16, a type that numpy lacks."""
 
@@ -68,11 +77,12 @@ class Layout:
         self.size = 0
         paths, values, self._structure = _flatten(tree)
         for keys, value in zip(paths, values, strict=True):
-            array, eps = _as_array(value, name)
+            array, eps = as_array(value, name)
             start, self.size = self.size, self.size + array.size * (1 + (array.dtype.kind == "c"))
             is_number = isinstance(value, int | float | complex)
             span = slice(start, self.size)
             self.leaves.append(Leaf(keys, span, array.shape, array.dtype, eps, is_number))
+        self._held: tuple[Indices, Vector] | None = None
         self._coarse = [leaf for leaf in self.leaves if leaf.eps > DOUBLE_EPS]
         self.eps = max((leaf.eps for leaf in self._coarse), default=DOUBLE_EPS)
 
@@ -80,35 +90,84 @@ class Layout:
         """The numbers of a tree that must have this layout, in a new vector."""
         return self.read(tree, name)[0]
 
-    def read(self, tree: Any, name: str) -> tuple[Vector, float]:
-        """As `flatten`, with the precision of the tree's coarsest leaf."""
+    def read(self, tree: Any, name: str) -> tuple[Vector, list[float]]:
+        """As `flatten`, with the precision of each leaf: the tree's or ours, if that is coarser."""
         __tracebackhide__ = True
-        vector, coarsest = np.empty(self.size), DOUBLE_EPS
+        vector, precisions = np.empty(self.size), []
         for leaf in self.leaves:
-            array, eps = _as_array(self._pick(tree, leaf, name), name)
+            array, eps = as_array(self.pick(tree, leaf, name), name)
             if array.shape != leaf.shape and (leaf.shape or array.size != 1):
                 raise ValueError(
                     f"{name}{leaf.path} has shape {array.shape}, "
-                    f"but {self.name}{leaf.path} has shape {leaf.shape}"
+                    f"but {self.label(leaf)} has shape {leaf.shape}"
                 )
             if leaf.dtype.kind == "c":
                 array = array.astype(np.complex128).ravel().view(np.float64)
             elif array.dtype.kind == "c":
                 raise TypeError(f"{name}{leaf.path} is complex, but {self.name}{leaf.path} is real")
-            vector[leaf.span], coarsest = array.ravel(), max(coarsest, eps)
+            vector[leaf.span] = array.ravel()
+            precisions.append(max(eps, leaf.eps))
         if not self._structure.is_leaf() and Layout(tree, name).count() != self.count():
-            raise ValueError(f"{name} has parts that {self.name} lacks: their structures must agree")
-        return vector, coarsest
+            raise ValueError(
+                f"{name} has parts that {self.name} lacks: their structures must agree"
+            )
+        return self.release(vector), precisions
 
     def build(self, vector: Vector) -> Any:
         """A new tree that holds the vector's numbers."""
+        if self._held:
+            vector = vector.copy()
+            vector[self._held[0]] = self._held[1]
         return self._structure.unflatten([leaf.build(vector) for leaf in self.leaves])
+
+    def build_tangent(self, vector: Vector) -> Any:
+        """As `build`, for a direction: the entries that are held do not move."""
+        vector = self.release(vector.copy())
+        return self._structure.unflatten([leaf.build(vector) for leaf in self.leaves])
+
+    def hold_non_finite(self, vector: Vector) -> None:
+        """From now on, the vector's NaNs and infinities stay in trees, and are 0 in vectors."""
+        entries = np.flatnonzero(~np.isfinite(vector))
+        if 0 < entries.size < vector.size:
+            self._held = entries, vector[entries]
+            self.release(vector)
+
+    def release(self, vector: Vector) -> Vector:
+        """Zero, in place, the entries that are held."""
+        if self._held:
+            vector[self._held[0]] = 0.0
+        return vector
+
+    def numbers(self, vector: Vector) -> NDArray[Any]:
+        """A vector with its real and imaginary parts joined."""
+        parts = [(vector[leaf.span], leaf.dtype.kind == "c") for leaf in self.leaves]
+        return np.concatenate(
+            [part.view(np.complex128) if pairs else part for part, pairs in parts]
+        )
+
+    def parts(self, numbers: NDArray[Any]) -> Vector:
+        """The inverse of `numbers`. A real leaf takes the real part."""
+        is_complex = [leaf.dtype.kind == "c" for leaf in self.leaves]
+        has_both = np.repeat(is_complex, [math.prod(leaf.shape) for leaf in self.leaves])
+        pairs = np.stack([numbers.real, numbers.imag], axis=1, dtype=np.float64)
+        return pairs[np.stack([np.ones_like(has_both), has_both], axis=1)]
+
+    def holds(self, tree: Any, vector: Vector) -> bool:
+        """Whether a tree that was built from the vector is still as it was built."""
+        try:
+            return self.flatten(tree, self.name).tobytes() == self.release(vector.copy()).tobytes()
+        except (TypeError, ValueError):
+            return False
 
     def round(self, vector: Vector) -> Vector:
         """Round a vector, in place, to the numbers that the leaves can hold."""
         for leaf in self._coarse:
             vector[leaf.span] = leaf.round(vector[leaf.span])
         return vector
+
+    def spread(self, per_leaf: list[float]) -> Vector:
+        """A vector that repeats each leaf's number over that leaf's entries."""
+        return np.repeat(per_leaf, [leaf.span.stop - leaf.span.start for leaf in self.leaves])
 
     def count(self) -> int:
         """How many numbers the tree holds, real or complex."""
@@ -126,7 +185,12 @@ class Layout:
         index = [int(i) for i in np.unravel_index(offset, leaf.shape)]
         return f"{leaf.path}{index or ''}{part}"
 
-    def _pick(self, tree: Any, leaf: Leaf, name: str) -> Any:
+    def label(self, part: int | Leaf) -> str:
+        """The path of an entry or a leaf, after the tree's name unless it starts with its own."""
+        path = part.path if isinstance(part, Leaf) else self.path_of(part)
+        return f"{self.name}{path}" if path[:1] in "[." else path
+
+    def pick(self, tree: Any, leaf: Leaf, name: str) -> Any:
         """The leaf's counterpart. A list may stand for a tuple, and a dict for a dataclass."""
         __tracebackhide__ = True
         try:
@@ -143,7 +207,7 @@ def _key(tree: Any, key: Any) -> Any:
     return key[1:] if isinstance(key, Name) and key not in tree else key
 
 
-def _as_array(value: Any, name: str) -> tuple[NDArray[Any], float]:
+def as_array(value: Any, name: str) -> tuple[NDArray[Any], float]:
     """A leaf as an array of floats, and the spacing of its type's numbers near 1."""
     __tracebackhide__ = True
     array = np.asarray(value.values if isinstance(value, BFloat16) else value)
@@ -164,7 +228,9 @@ def _flatten(tree: Any) -> tuple[list[tuple[Any, ...]], list[Any], optree.PyTree
 
 def _is_leaf(node: Any) -> bool:
     """A list of numbers is one array. optree is taught each dataclass here, as it meets it."""
-    if _is_dataclass(node) and not optree.register_pytree_node.get(type(node), namespace=_NAMESPACE):
+    if _is_dataclass(node) and not optree.register_pytree_node.get(
+        type(node), namespace=_NAMESPACE
+    ):
         optree.register_pytree_node(type(node), _open_fields, _close_fields, namespace=_NAMESPACE)
     return _list_shape(node) not in (None, ())
 

@@ -1,0 +1,87 @@
+"""Choosing directions along which every entry of the gradient can be seen."""
+
+import numpy as np
+
+from lrcheck.gradients.problem import Problem
+from lrcheck.gradients.trees import Indices, Vector, norm
+
+_ELBOW_ROOM = 0.1  # Nearer to a bound than this fraction of its scale, an entry moves inward.
+
+
+def wide_scale(problem: Problem) -> Vector:
+    """A length for each entry: its size, or the typical size in its leaf if that is larger."""
+    scale = np.abs(problem.x)
+    for leaf in problem.layout.leaves:
+        part = scale[leaf.span]
+        if part.size:
+            typical = _rms(part) or _rms(problem.x) or 1.0
+            np.maximum(part, typical, out=part)
+    return scale
+
+
+def own_scale(problem: Problem, wide: Vector) -> Vector:
+    """Each entry's own size, by which it can move and stay inside most domains."""
+    return np.where(problem.x, np.abs(problem.x), wide)
+
+
+def scatter(rng: np.random.Generator, scale: Vector, signs: Vector | None) -> Vector:
+    """Random sizes from half of `scale` to all of it, with random signs unless they are given."""
+    uniform = rng.random(scale.size) - 0.5
+    return np.copysign((0.5 + np.abs(uniform)) * scale, uniform if signs is None else signs)
+
+
+def displace(
+    problem: Problem, t: float, scale: Vector | None = None, signs: Vector | None = None
+) -> tuple[Vector, Vector]:
+    """Two opposite points, about `t` times the scale (by default its own) from x in each entry."""
+    scale = own_scale(problem, wide_scale(problem)) if scale is None else scale
+    step = t * draw(problem, np.arange(scale.size), scale, signs)
+    return problem.layout.round(problem.x + step), problem.layout.round(problem.x - step)
+
+
+def draw(problem: Problem, entries: Indices, scale: Vector, signs: Vector | None) -> Vector:
+    """A scattered direction on some entries, which leads away from any bound that is near."""
+    direction = scatter(problem.rng, scale, signs)
+    if problem.bounds is None:
+        return direction
+    above = (problem.bounds.upper - problem.x)[entries]
+    below = (problem.x - problem.bounds.lower)[entries]
+    size = np.abs(direction) * np.minimum(1, np.maximum(above, below) / scale)
+    hemmed = np.minimum(above, below) < _ELBOW_ROOM * size
+    return np.copysign(size, np.where(hemmed, above - below, direction))
+
+
+def inward(x: Vector) -> Vector:
+    """The signs most likely to stay in a domain of unknown extent: up from 0, else towards 0."""
+    return np.where(x > 0, -1.0, 1.0)
+
+
+def damp(scale: Vector, gradient: Vector, least: float) -> tuple[Vector, float]:
+    """Shorten a scale so that large entries do not hide small ones. Also the typical effect.
+
+    No entry may then change f by more than the median entry does, or than `least`.
+    """
+    effects = np.abs(gradient * scale)
+    typical = median(effects)
+    ceiling = max(typical, least)
+    return scale * (ceiling / np.maximum(effects, ceiling)), typical
+
+
+def median(sizes: Vector) -> float:
+    """The lower median of the sizes that are not zero."""
+    zeros = sizes.size - np.count_nonzero(sizes)
+    middle = (zeros + sizes.size - 1) // 2
+    return float(np.partition(sizes, middle)[middle]) if zeros < sizes.size else 0.0
+
+
+def halve(x: Vector, entries: Indices) -> list[Indices]:
+    """Two groups of entries, by size: kinks and edges gather at zero and at ties."""
+    sizes = np.abs(x[entries])
+    order = np.argsort(sizes, kind="stable")
+    zeros = sizes.size - np.count_nonzero(sizes)
+    cut = zeros if 0 < zeros < sizes.size else sizes.size // 2
+    return [np.sort(entries[order[:cut]]), np.sort(entries[order[cut:]])]
+
+
+def _rms(vector: Vector) -> float:
+    return float(norm(vector) / vector.size**0.5)

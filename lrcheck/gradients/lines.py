@@ -1,0 +1,115 @@
+"""Sampling f along a line through x, and extrapolating the samples to a slope at x.
+
+Everything here concerns the residual r(t) = f(x + t d) - f(x) - g . s, where s is the step that
+is really taken once x + t d is rounded. The claim g is right along d when r has slope 0.
+"""
+
+import math
+from functools import cache
+from typing import NamedTuple
+
+import numpy as np
+
+from lrcheck.gradients.problem import Problem
+from lrcheck.gradients.trees import DOUBLE_EPS, Indices, Vector
+
+DEPTH = 3  # Steps in one extrapolation. More would reach too far for what they gain.
+BOTH_SIDES = 0
+
+_ODD, _EVEN, _ALL = (1, 3, 5), (1, 2, 4), (1, 2, 3)  # A kink adds |t| to the even powers of t.
+
+
+class Sample(NamedTuple):
+    residual: float
+    change: float
+    rounding: float
+
+
+class Estimate(NamedTuple):
+    """The residual's slope from a few steps. Its one-sided slopes are `slope` -/+ `gap`."""
+
+    slope: float
+    gap: float
+    gain: float  # The error in `slope` that a unit of noise in f causes.
+    gap_gain: float
+    rounding: float
+
+
+class Line:
+    """The points x + t d, where d is `direction` on `entries` and zero elsewhere."""
+
+    def __init__(self, problem: Problem, entries: Indices, direction: Vector, eps: float) -> None:
+        self.problem, self.entries, self.direction, self.eps = problem, entries, direction, eps
+        self._where = slice(None) if entries.size == problem.x.size else entries
+        self._origin = problem.x[self._where]
+        self._gradient = problem.claim.entries[self._where]
+        self.samples: dict[float, Sample] = {}
+
+    def part(self, chosen: slice) -> "Line":
+        return Line(self.problem, self.entries[chosen], self.direction[chosen], self.eps)
+
+    def point(self, t: float) -> Vector:
+        point = self.problem.x.copy()
+        point[self._where] += t * self.direction
+        return self.problem.layout.round(point)
+
+    def step(self, t: float) -> Vector:
+        """The step really taken, on this line's entries."""
+        return self.point(t)[self._where] - self._origin
+
+    def claimed(self, step: Vector) -> float:
+        """The change of f that the claim predicts for a step on this line's entries."""
+        if self.problem.claim.along is None:
+            return float(self._gradient.dot(step))
+        whole = np.zeros_like(self.problem.x)
+        whole[self._where] = step
+        return self.problem.claim.along(whole)
+
+    def sample(self, t: float) -> Sample:
+        if t not in self.samples:
+            point = self.point(t)
+            change, size = self.problem.probe(point)
+            residual = change - self.claimed(point[self._where] - self._origin)
+            noise = rounding(size, self.problem.target.eps) + DOUBLE_EPS * abs(residual)
+            self.samples[t] = Sample(residual, change, noise)
+        return self.samples[t]
+
+    def estimate(self, steps: list[float], ratio: float, side: int) -> Estimate:
+        """Extrapolate to step 0 from steps that grow by `ratio`. NaN outside f's domain."""
+        h, depth = steps[0], len(steps)
+        ahead = [self.sample(step * (side or 1)) for step in steps]
+        if side:
+            weights, gain = _stencil(ratio, _ALL[:depth], 1)
+            slope = side * sum(w * a.residual for w, a in zip(weights, ahead, strict=True))
+            return Estimate(slope / h, 0.0, gain / h, gain / h, ahead[0].rounding)
+        behind = [self.sample(-step) for step in steps]
+        odd, gain = _stencil(ratio, _ODD[:depth], 2)
+        even, gap_gain = _stencil(ratio, _EVEN[:depth], 2)
+        slope = gap = 0.0
+        for w, v, a, b in zip(odd, even, ahead, behind, strict=True):
+            slope += w * (a.residual - b.residual)
+            gap += v * (a.residual + b.residual)
+        noise = max(ahead[0].rounding, behind[0].rounding)
+        return Estimate(slope / h, gap / h, gain / h, gap_gain / h, noise)
+
+    def curve(self) -> tuple[tuple[float, float], ...]:
+        """Each step taken on both sides, with the plain central difference of the residual."""
+        return tuple(
+            (t, abs(ahead.residual - self.samples[-t].residual) / (2 * t))
+            for t, ahead in sorted(self.samples.items())
+            if t > 0 and -t in self.samples
+        )
+
+
+def rounding(size: float, eps: float) -> float:
+    """The error in storing a number, down to where its type underflows or is flushed to zero."""
+    return eps / 2 * size + (1e-307 if eps <= DOUBLE_EPS else 6e-8 if eps == 2**-10 else 1e-38)
+
+
+@cache
+def _stencil(ratio: float, powers: tuple[int, ...], sides: int) -> tuple[list[float], float]:
+    """Weights that keep the first power of t and cancel the rest, and how they amplify noise."""
+    nodes = ratio ** np.arange(len(powers))
+    weights = np.linalg.inv(nodes[:, None] ** np.array(powers))[0] / sides
+    at_x = 0.0 if powers == _ODD[: len(powers)] and sides == 2 else sides * weights.sum()
+    return weights.tolist(), math.hypot(at_x, math.sqrt(sides) * math.hypot(*weights))

@@ -1,0 +1,156 @@
+"""A function with many outputs is checked through randomly weighted sums of them."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from lrcheck.gradients import directions
+from lrcheck.gradients.accusation import Evidence, measure
+from lrcheck.gradients.calls import Code
+from lrcheck.gradients.causes import Repair
+from lrcheck.gradients.explanation import as_entry, examine
+from lrcheck.gradients.lines import Line
+from lrcheck.gradients.problem import Claim, Problem
+from lrcheck.gradients.question import Question, quietly, require_finite, require_own_results
+from lrcheck.gradients.report import Entry, Report, Verdict
+from lrcheck.gradients.slopes import Ladder
+from lrcheck.gradients.trees import Layout, Vector, norm
+
+Pull = Callable[[Vector, Vector], Claim]
+"""From weights and a point, to the claimed gradient of the weighted sum there."""
+
+_DOMINANCE = 1e-3  # Outputs this much smaller than the others get a weighting of their own.
+_MOST_WEIGHTINGS = 3
+
+
+class Weighted:
+    """The sum of a function's outputs, with fixed weights."""
+
+    def __init__(self, code: Code, outputs: Layout, weights: Vector) -> None:
+        self.code, self.outputs, self.weights, self.eps = code, outputs, weights, outputs.eps
+
+    def read(self, result: Any) -> Vector:
+        return self.outputs.flatten(result, "f beside x")
+
+    def compare(self, value: Vector, base: Vector) -> tuple[float, float]:
+        return float(self.weights.dot(value - base)), norm(self.weights * value)
+
+    def penalty(self, x: Vector) -> tuple[Vector, str]:
+        return (self.weights if self.weights.size == x.size else 0 * x), "the identity"
+
+
+class Outputs:
+    """The outputs of a question's function, and the checks that they can be put to."""
+
+    def __init__(self, question: Question) -> None:
+        __tracebackhide__ = True
+        self.question, name = question, f"{question.code.name}(x)"
+        if question.result is None:
+            raise TypeError(f"{name} is None: it must return numbers or arrays of them")
+        self.layout = Layout(question.result, name)
+        self.value = self.layout.flatten(question.result, name)
+        if question.masked:
+            self.layout.hold_non_finite(self.value)
+        require_finite(self.value, self.layout)
+
+    def check(self, pull: Pull, code: Code | None, transposed: Pull | None = None) -> Report:
+        """The first weighting's report, unless one for the smaller outputs finds a mismatch."""
+        __tracebackhide__ = True
+        reports = []
+        for weights in self._weightings():
+            target, x = Weighted(self.question.code, self.layout, weights), self.question.x
+            derive = partial(pull, weights)
+            bounds, rng = self.question.bounds, self.question.rng
+            problem = Problem(target, x, self.value, derive(x), code and derive, bounds, rng)
+            with quietly():
+                if not reports:
+                    require_own_results(code, problem)
+                report, evidence = examine(problem, _transposition(transposed, weights))
+                if report.verdict == Verdict.MISMATCH:
+                    return self._pinned(report, evidence, weights, pull, bool(transposed))
+            reports.append(report)
+        return reports[0]
+
+    def _weightings(self) -> Iterator[Vector]:
+        """Weights under which no output drowns the rest; then weights for those left unseen."""
+        sizes = np.fmax(np.abs(self.value), _DOMINANCE * self._movement())
+        chosen = self.layout.release(np.ones(sizes.size))
+        for _ in range(_MOST_WEIGHTINGS):
+            typical = directions.median(chosen * sizes) or 1.0
+            weights = directions.scatter(self.question.rng, chosen, None)
+            yield self.layout.round(weights * (typical / np.maximum(sizes, typical)))
+            chosen = chosen * ((sizes > 0) & (sizes < _DOMINANCE * typical))
+            if not chosen.any():
+                return
+
+    def _movement(self) -> Vector:
+        """How fast each output moves: one that is zero at x may yet be the largest beside it."""
+        question, zeros = self.question, np.zeros_like(self.value)
+        target, claim = Weighted(question.code, self.layout, zeros), Claim(question.x, [])
+        blank = Problem(target, question.x, self.value, claim, None, question.bounds, question.rng)
+        step = max(question.layout.eps, self.layout.eps) ** 0.5
+        with quietly():
+            beside = blank.value_at(directions.displace(blank, step)[0])
+            movement = zeros if beside is None else np.abs(beside - self.value) / step
+        return np.where(np.isfinite(movement), movement, 0.0)
+
+    def _pinned(
+        self,
+        report: Report,
+        evidence: Sequence[Evidence],
+        weights: Vector,
+        pull: Pull,
+        matrix: bool,
+    ) -> Report:
+        """Name for each wrong input the output whose derivative is wrong."""
+        if not evidence:
+            return report
+        worst = [self._pin(item, weights, pull, matrix) for item in evidence]
+        worst.sort(key=lambda entry: -abs(entry.claimed - entry.measured))
+        return replace(report, worst=tuple(worst))
+
+    def _pin(self, evidence: Evidence, weights: Vector, pull: Pull, matrix: bool) -> Entry:
+        (line, reading), problem = evidence, evidence.line.problem
+        whole = as_entry(evidence)
+        whole = whole._replace(path=f"{whole.path} (summed over weighted outputs)".lstrip())
+        suspects, share, ladder = np.flatnonzero(weights), reading.slope, Ladder(line)
+        if line.entries.size > 1 or not suspects.size:
+            return whole
+
+        def restricted(chosen: Any, values: Any) -> Problem:
+            kept = np.zeros_like(weights)
+            kept[chosen] = values
+            target = Weighted(self.question.code, self.layout, kept)
+            return replace(problem, target=target, claim=pull(kept, problem.x))
+
+        while suspects.size > 1:
+            first, second = np.array_split(suspects, 2)
+            half = Line(restricted(first, weights[first]), line.entries, line.direction, line.eps)
+            part = ladder.estimate(half, reading.step, reading.side).slope
+            suspects, share = (
+                (first, part) if abs(part) >= abs(share - part) else (second, share - part)
+            )
+        row, column = int(suspects[0]), int(line.entries[0])
+        single = measure(restricted(row, 1.0), column)
+        if not single.reading.excess > 0:
+            return whole
+        return as_entry(single)._replace(path=self.path_of(row, column, matrix))
+
+    def path_of(self, row: int, column: int, matrix: bool) -> str:
+        """`[2, 1]` for an entry of a plain Jacobian, and otherwise `d f(x)[2] / d x['w'][1]`."""
+        inputs = self.question.layout
+        paths = self.layout.path_of(row), inputs.path_of(column)
+        if matrix and not self.layout.leaf_of(row).keys and not inputs.leaf_of(column).keys:
+            return "".join(paths).replace("][", ", ")
+        return f"d {self.layout.label(row)} / d {inputs.label(column)}"
+
+
+def _transposition(transposed: Pull | None, weights: Vector) -> list[Repair]:
+    def undo(gradient: Vector, x: Vector) -> Vector:
+        square = transposed and weights.size == x.size
+        return transposed(weights, x).entries if transposed and square else gradient
+
+    return [Repair("the matrix is transposed", undo)] if transposed else []

@@ -1,0 +1,98 @@
+"""The checks for products with the Jacobian: reverse mode and forward mode."""
+
+import math
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+import numpy as np
+
+from lrcheck.gradients.calls import Code
+from lrcheck.gradients.directions import scatter
+from lrcheck.gradients.outputs import Outputs
+from lrcheck.gradients.problem import Claim
+from lrcheck.gradients.question import Question
+from lrcheck.gradients.report import Report, Verdict
+from lrcheck.gradients.trees import Vector, norm
+
+_MOST_COLUMNS = 64  # Up to this size, jvp is asked for every column of the Jacobian...
+_MOST_COLUMNS_TO_EXPLAIN = 1024  # ...and up to this one after a mismatch, to find the cause.
+
+
+def check_vjp(
+    f: Callable[[Any], Any],
+    vjp: Callable[[Any, Any], Any],
+    x: Any,
+    *,
+    seed: int = 0,
+    bounds: Any = None,
+) -> Report:
+    """Check a backward pass, as `check_gradient` checks a gradient.
+
+    `vjp(x, v)` takes v in the structure of f(x), and returns the transposed Jacobian times v in
+    the structure of x. With complex numbers it is the conjugate transpose.
+    """
+    __tracebackhide__ = True
+    return reverse(Question(f, "f", x, seed, bounds), vjp)
+
+
+def check_jvp(
+    f: Callable[[Any], Any],
+    jvp: Callable[[Any, Any], Any],
+    x: Any,
+    *,
+    seed: int = 0,
+    bounds: Any = None,
+) -> Report:
+    """Check a forward-mode derivative, as `check_gradient` checks a gradient.
+
+    `jvp(x, v)` takes v in the structure of x, and returns the Jacobian times v in that of f(x).
+    """
+    __tracebackhide__ = True
+    return forward(Question(f, "f", x, seed, bounds), jvp)
+
+
+def reverse(question: Question, vjp: Callable[[Any, Any], Any]) -> Report:
+    __tracebackhide__ = True
+    outputs, code = Outputs(question), Code(vjp, "vjp", question.layout)
+
+    def pull(weights: Vector, point: Vector) -> Claim:
+        __tracebackhide__ = True
+        result = code(point, outputs.layout.build_tangent(weights))
+        entries, precisions = question.layout.read(result, "vjp(x, v)")
+        return Claim(entries, [max(eps, outputs.layout.eps) for eps in precisions])
+
+    return question.conclude(outputs.check(pull, code))
+
+
+def forward(question: Question, jvp: Callable[[Any, Any], Any]) -> Report:
+    __tracebackhide__ = True
+    outputs, code = Outputs(question), Code(jvp, "jvp", question.layout)
+    size = question.x.size
+    report = outputs.check(partial(_pull_forward, outputs, code, size <= _MOST_COLUMNS), code)
+    if report.verdict == Verdict.MISMATCH and _MOST_COLUMNS < size <= _MOST_COLUMNS_TO_EXPLAIN:
+        fuller = outputs.check(partial(_pull_forward, outputs, code, True), code)
+        report = fuller if fuller.verdict == Verdict.MISMATCH else report
+    return question.conclude(report)
+
+
+def _pull_forward(
+    outputs: Outputs, code: Code, by_columns: bool, weights: Vector, point: Vector
+) -> Claim:
+    """The claim that jvp makes: its products, and each entry or else their typical size."""
+    __tracebackhide__ = True
+    layout = code.layout
+
+    def along(step: Vector) -> float:
+        __tracebackhide__ = True
+        unit = 2.0 ** (math.frexp(np.abs(step).max())[1] - 1)  # Exact, and keeps v from underflow.
+        result = code(point, layout.build_tangent(step / unit))
+        return unit * float(weights.dot(outputs.layout.flatten(result, "jvp(x, v)")))
+
+    if by_columns:
+        entries = np.array([along(np.eye(1, point.size, i)[0]) for i in range(point.size)])
+    else:
+        ones, rng = np.ones(point.size), np.random.default_rng(outputs.question.seed)
+        products = np.array([along(scatter(rng, ones, None)) for _ in range(3)])
+        entries = ones * norm(products) / math.sqrt(products.size * point.size)
+    return Claim(entries, [max(leaf.eps, outputs.layout.eps) for leaf in layout.leaves], along)

@@ -1,0 +1,80 @@
+"""The start and the end of every check: reading x and calling f there; returning or raising."""
+
+import warnings
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from lrcheck.gradients import directions
+from lrcheck.gradients.bounds import read_bounds
+from lrcheck.gradients.calls import Code
+from lrcheck.gradients.problem import Problem
+from lrcheck.gradients.report import Inconclusive, Mismatch, Report, Verdict
+from lrcheck.gradients.trees import Layout, Vector
+
+_BESIDE = 0.02  # A fraction of x by which even bfloat16 moves.
+
+
+class Question:
+    """A function and a point, as the user gave them.
+
+    With `masked`, entries of x that are NaN or infinite are held fixed instead of refused.
+    """
+
+    def __init__(
+        self, f: Any, name: str, x: Any, seed: int, bounds: Any, *, masked: bool = False
+    ) -> None:
+        __tracebackhide__ = True
+        self.layout = Layout(x, "x")
+        if not self.layout.size:
+            raise ValueError("x is empty: it holds no number to differentiate by")
+        self.x = self.layout.flatten(x, "x")
+        self.masked, self.seed, self.rng = masked, seed, np.random.default_rng(seed)
+        if masked:
+            self.layout.hold_non_finite(self.x)
+        require_finite(self.x, self.layout)
+        self.bounds = None if bounds is None else read_bounds(bounds, self.layout, self.x)
+        self.code = Code(f, name, self.layout)
+        self.result = self.code(self.x)
+
+    def derivative(self, given: Any, name: str) -> Code | None:
+        """The user's derivative as code, or None if they gave its value at x."""
+        return Code(given, name, self.layout) if callable(given) else None
+
+    def conclude(self, report: Report) -> Report:
+        """Return a match, and raise anything else."""
+        __tracebackhide__ = True
+        if report.verdict == Verdict.MATCH:
+            return replace(report, calls=self.code.calls)
+        shown = repr(self.layout.build(self.x)) if self.x.size <= 8 else ""
+        where = f"x = {' '.join(shown.split())}" if shown else "the same x"
+        notes = (*report.notes, f"To reproduce: seed={self.seed} and {where}.")
+        failure = Mismatch if report.verdict == Verdict.MISMATCH else Inconclusive
+        raise failure(replace(report, notes=notes, calls=self.code.calls))
+
+
+def require_finite(values: Vector, layout: Layout) -> None:
+    __tracebackhide__ = True
+    if not (finite := np.isfinite(values)).all():
+        entry = int(finite.argmin())
+        raise ValueError(
+            f"{layout.label(entry)} is {'NaN' if np.isnan(values[entry]) else values[entry]}, "
+            "so there is no derivative to check: choose a point where x and f(x) are finite"
+        )
+
+
+def require_own_results(derivative: Code | None, problem: Problem) -> None:
+    """Code that kept the array it returned is called once more, to see if it writes to it."""
+    __tracebackhide__ = True
+    if derivative and derivative.keeps_results():
+        problem.claim_at(directions.displace(problem, _BESIDE)[0])
+
+
+@contextmanager
+def quietly() -> Iterator[None]:
+    """Probes may overflow or leave f's domain. That is our doing, and nothing to warn of."""
+    with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
+        yield

@@ -1,0 +1,133 @@
+"""The checks for a function that returns one real number."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from lrcheck.gradients import directions
+from lrcheck.gradients.accusation import measure
+from lrcheck.gradients.calls import Code
+from lrcheck.gradients.explanation import as_entry, examine
+from lrcheck.gradients.problem import Claim, Problem
+from lrcheck.gradients.question import Question, quietly, require_finite, require_own_results
+from lrcheck.gradients.report import Report
+from lrcheck.gradients.trees import Layout, Vector
+
+
+class NumericalGradient(NamedTuple):
+    """A measured gradient and a bound on the error of each entry, both in x's structure."""
+
+    value: Any
+    error: Any
+
+
+def check_gradient(
+    f: Callable[[Any], Any], grad: Any, x: Any, *, seed: int = 0, bounds: Any = None
+) -> Report:
+    """Check the gradient of a scalar function at a point.
+
+    Args:
+        f: Takes x and returns a real number.
+        grad: A function of x, the gradient at x, or True if f returns `(value, gradient)`.
+            For complex x the gradient is df/dRe + i df/dIm.
+        x: A number, an array, a list of numbers, or dicts, tuples, lists and dataclasses of them.
+        seed: Chooses the directions of the probes.
+        bounds: `(lower, upper)`, which no probe leaves. Each is None, a number or shaped like x.
+
+    Returns:
+        The report of a match.
+
+    Raises:
+        Mismatch: The gradient is wrong.
+        Inconclusive: The gradient can be neither confirmed nor refuted.
+        ValueError: f or grad is random, changes its argument, reuses a buffer or returns the wrong
+            shape; or x is empty; or x or f(x) is not finite.
+    """
+    __tracebackhide__ = True
+    if grad is True:
+        f, grad = partial(_one_of_pair, f, 0), partial(_one_of_pair, f, 1)
+    question = Question(f, "f", x, seed, bounds)
+    layout, code = question.layout, question.derivative(grad, "grad")
+
+    def derive(point: Vector) -> Claim:
+        __tracebackhide__ = True
+        return Claim(*layout.read(code(point) if code else grad, "the gradient"))
+
+    problem = _pose(question, derive, derive if code else None)
+    with quietly():
+        require_own_results(code, problem)
+        return question.conclude(examine(problem)[0])
+
+
+def numerical_gradient(
+    f: Callable[[Any], Any], x: Any, *, seed: int = 0, bounds: Any = None
+) -> NumericalGradient:
+    """Measure the gradient of a scalar function, entry by entry, with steps chosen for each.
+
+    At a kink the value is the mean of the two slopes, and the error reaches both. An entry that
+    cannot be measured is NaN, with an infinite error. The arguments are `check_gradient`'s.
+    """
+    __tracebackhide__ = True
+    question = Question(f, "f", x, seed, bounds)
+    layout = question.layout
+    nothing = Claim(np.zeros(layout.size), [leaf.eps for leaf in layout.leaves])
+    problem = _pose(question, lambda _: nothing, None)
+    with quietly():
+        problem.require_repeatable(directions.displace(problem, 0.02)[0], 2)
+        entries = [as_entry(measure(problem, i)) for i in range(layout.size)]
+        value = np.array([entry.measured for entry in entries])
+        error = np.array([entry.error for entry in entries])
+        error += 2 * np.abs(layout.round(value.copy()) - value)  # x's dtype must hold the value.
+        value[np.isinf(error)] = np.nan
+        return NumericalGradient(layout.build(value), layout.build(error))
+
+
+class _Scalar:
+    """A function that returns one real number, perhaps in an array."""
+
+    def __init__(self, code: Code, result: Any) -> None:
+        __tracebackhide__ = True
+        self.code, self.outputs = code, Layout(result, "f(x)")
+        self.eps, leaves = self.outputs.eps, self.outputs.leaves
+        if any(leaf.dtype.kind == "c" for leaf in leaves):
+            raise TypeError("f(x) is complex, and only a real f has a gradient: use check_vjp")
+        if self.outputs.size != 1 or len(leaves) != 1:
+            got = f"shape {leaves[0].shape}" if len(leaves) == 1 else f"a {type(result).__name__}"
+            raise ValueError(
+                f"f must return a scalar, but returned {got if leaves else result}. Use "
+                "check_jacobian for several outputs, or grad=True if f returns (value, gradient)."
+            )
+
+    def read(self, result: Any) -> float:
+        return float(result if isinstance(result, float) else self.outputs.flatten(result, "f")[0])
+
+    def compare(self, value: float, base: float) -> tuple[float, float]:
+        return value - base, abs(value)
+
+    def penalty(self, x: Vector) -> tuple[Vector, str]:
+        return x, "x"
+
+
+def _pose(
+    question: Question,
+    claim: Callable[[Vector], Claim],
+    derive: Callable[[Vector], Claim] | None,
+) -> Problem:
+    __tracebackhide__ = True
+    target = _Scalar(question.code, question.result)
+    value = target.read(question.result)
+    require_finite(np.array([value]), target.outputs)
+    x = question.x
+    return Problem(target, x, value, claim(x), derive, question.bounds, question.rng)
+
+
+def _one_of_pair(f: Callable[[Any], Any], which: int, x: Any) -> Any:
+    __tracebackhide__ = True
+    pair = f(x)
+    if not isinstance(pair, tuple | list) or len(pair) != 2:
+        raise TypeError(
+            f"with grad=True, f must return (value, gradient), not {type(pair).__name__}"
+        )
+    return pair[which]

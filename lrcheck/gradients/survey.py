@@ -1,0 +1,151 @@
+"""Testing a claim along a few lines, until each entry is confirmed or one is refuted."""
+
+import math
+
+import numpy as np
+
+from lrcheck.gradients import directions
+from lrcheck.gradients.accusation import TOLERANCE, Charge, accuse
+from lrcheck.gradients.lines import Line
+from lrcheck.gradients.problem import Problem
+from lrcheck.gradients.slopes import Ladder, Reading, finest_glance, glance
+from lrcheck.gradients.trees import Indices, Vector, norm
+
+_AGREEMENT = 1e-6  # Of a typical entry's effect. Chance meets this about once in a million.
+_COVERED = 1e-3  # Each entry is pursued until an error of this fraction of it would show...
+_NEGLIGIBLE = 2e-10  # ...or one of this fraction of the largest entry.
+_OVERALL = 1e-5  # An error of this fraction in all entries at once should show, even in float32.
+_SHORT = 1e-3  # A best step under this fraction of x was held back by some entry of the line.
+_MOST_LINES = 48  # Enough to give each entry of a small problem a line of its own.
+
+
+class Survey:
+    """The evidence on some entries of a claim, all of them by default.
+
+    Attributes:
+        bound: For each entry, the largest error that is not ruled out.
+        charge: The case against the claim, if there is one. The survey stops there.
+        kinks: The signs of the kinks met: True for convex.
+        variation: The steepest chord of f that was seen, per unit of x.
+    """
+
+    def __init__(self, problem: Problem, chosen: Indices | None = None) -> None:
+        __tracebackhide__ = True
+        self.problem, self.gradient = problem, problem.claim.entries
+        self.entries = np.arange(problem.x.size) if chosen is None else chosen
+        self.bound = np.full(problem.x.size, math.inf)
+        self.scale = directions.wide_scale(problem)
+        self.charge: Charge | None = None
+        self.kinks: set[bool] = set()
+        self.variation = 0.0
+        self.lines: list[Line] = []
+        self.outside_kink = False
+        self._sizes = np.abs(self.gradient)
+        self._floor = finest_glance(problem.target.eps, problem.size)
+        self._wanted = np.maximum(_COVERED * self._sizes, _NEGLIGIBLE * self._sizes.max())
+        self._cramped = np.zeros(problem.x.size, dtype=bool)
+        self._repeatable = False
+        for self._eps, entries in self._by_precision():
+            if not self.charge:
+                self._run(entries)
+
+    def _by_precision(self) -> list[tuple[float, Indices]]:
+        layout = self.problem.layout
+        kinds = {leaf.eps for leaf in layout.leaves}
+        if len(kinds) == 1:
+            return [(layout.eps, self.entries)]
+        eps = layout.spread([leaf.eps for leaf in layout.leaves])[self.entries]
+        return [(kind, self.entries[eps == kind]) for kind in sorted(kinds) if kind in eps]
+
+    def _run(self, entries: Indices) -> None:
+        __tracebackhide__ = True
+        own = directions.own_scale(self.problem, self.scale)[entries]
+        self._sweep(entries, own)
+        if not self.charge:
+            self._sweep(entries, np.where(self._is_open(entries), self.scale[entries], own))
+        self._cover(entries)
+        rms = norm(self.gradient) / math.sqrt(self.gradient.size)
+        if self.charge or (not self.kinks and self.bound[entries].max() <= _OVERALL * rms):
+            return
+        tiny = self._cramped[entries] & (self.scale[entries] < 0.25)
+        self.scale[entries[tiny]] = 1.0  # The size of x was no guide to the distances that matter.
+        self._cover(entries[tiny])
+        if not self.charge:
+            self._align(entries)
+
+    def _sweep(self, entries: Indices, scale: Vector) -> None:
+        """All entries at once, with random signs."""
+        __tracebackhide__ = True
+        scale, typical = directions.damp(scale, self.gradient[entries], self._floor / _AGREEMENT)
+        self._examine(entries, scale, None, max(_AGREEMENT * typical, self._floor))
+
+    def _align(self, entries: Indices) -> None:
+        """All entries uphill at once, where a factor common to them adds up instead of cancelling."""
+        __tracebackhide__ = True
+        scale = self.scale[entries]
+        total = float(self._sizes[entries].dot(scale))
+        if total > self._floor or self.kinks:
+            goal = max(_OVERALL * total / 2, math.ulp(0.0))
+            self._examine(entries, scale, self.gradient[entries], goal)
+
+    def _cover(self, entries: Indices) -> None:
+        """Probe again, without the others, the entries that were too small or awkward to see."""
+        __tracebackhide__ = True
+        pending = [entries]
+        while pending and not self.charge and len(self.lines) < _MOST_LINES:
+            group = pending.pop()
+            group = group[self._is_open(group)]
+            if not group.size:
+                continue
+            floor = self._floor / _AGREEMENT
+            scale, typical = directions.damp(self.scale[group], self.gradient[group], floor)
+            goal = min(
+                float((self._wanted[group] * scale).min()) / 4, _OVERALL * typical or math.inf
+            )
+            signs = directions.inward(self.problem.x[group])
+            reading = self._examine(group, scale, signs, max(goal, self._floor))
+            left = group[self._is_open(group)]
+            if reading.gap or reading.step < _SHORT or reading.excess > 0:
+                if left.size < group.size:
+                    pending.append(left)
+                elif left.size > 1:
+                    pending += directions.halve(self.problem.x, left)
+            elif (damped := group[scale < self.scale[group] / 2]).size < group.size:
+                pending.append(damped)
+
+    def _is_open(self, entries: Indices) -> np.typing.NDArray[np.bool_]:
+        reachable = 4 * self._floor / self.scale[entries]
+        return ~(self.bound[entries] <= np.maximum(self._wanted[entries], reachable))
+
+    def _examine(
+        self, entries: Indices, scale: Vector, signs: Vector | None, goal: float
+    ) -> Reading:
+        """Read one line, and either record what it rules out or bring a charge."""
+        __tracebackhide__ = True
+        problem = self.problem
+        line = Line(problem, entries, directions.draw(problem, entries, scale, signs), self._eps)
+        self.lines.append(line)
+        if problem.claim.slack is not None:
+            goal += abs(problem.claim.slack[entries].dot(line.direction))
+        reading = glance(line, goal)
+        if reading is None:
+            if not self._repeatable:
+                problem.require_repeatable(line.point(next(iter(line.samples))), 1)
+                self._repeatable = True
+            reading = Ladder(line).climb(goal)
+            if reading.gap:
+                self.kinks.add(reading.gap > 0)
+            if reading.excess > goal:
+                self.charge = accuse(line, reading)
+                self.outside_kink |= reading.excess > TOLERANCE * abs(reading.gap) > 0
+        self._record(line, reading, goal)
+        return reading
+
+    def _record(self, line: Line, reading: Reading, goal: float) -> None:
+        entries, bound = line.entries, reading.bound
+        if entries.size == 1 and reading.gap:  # Any slope between the two sides' is right.
+            bound = reading.error + max(0.0, reading.excess)
+        moved = np.abs(line.step(reading.step * (reading.side or 1)))
+        self.bound[entries] = np.fmin(self.bound[entries], bound * reading.step / moved)
+        self._cramped[entries] = reading.cramped or reading.flat or not moved.all()
+        self.variation = max(self.variation, reading.variation / (norm(line.direction) or math.inf))

@@ -8,10 +8,8 @@ from lrcheck.implementations.loading import load
 from lrcheck.reports.terminal import to_text
 from lrcheck.verification.batch import Batch
 from lrcheck.verification.discovery import discover
-from lrcheck.verification.results import Result, Status
+from lrcheck.verification.results import WORST_FIRST, Result, Status
 from lrcheck.verification.settings import DEFAULT_EXAMPLES, Settings
-
-_WORST_FIRST = (Status.WRONG, Status.UNCHECKED, Status.FRAGILE, Status.CORRECT)
 
 
 class Unverified(AssertionError):
@@ -57,7 +55,7 @@ def _verify_files(target: str, settings: Settings) -> Result:
 
 def _merge(folder: str, results: Sequence[Result]) -> Result:
     """A folder is as good as its worst file."""
-    worst = min(results, key=lambda result: _WORST_FIRST.index(result.status))
+    worst = min(results, key=lambda result: WORST_FIRST.index(result.status))
     verdicts = [replace(v, name=f"{r.target}:{v.name}") for r in results for v in r.implementations]
     unchecked = [f"{r.target}: {r.reason}" for r in results if r.status is Status.UNCHECKED]
     return Result(

@@ -8,7 +8,7 @@ from pathlib import Path
 from lrcheck.implementations.loading import Located, locate
 from lrcheck.reports import terminal
 from lrcheck.verification.batch import Batch
-from lrcheck.verification.results import Status
+from lrcheck.verification.results import Result, Status
 from lrcheck.verification.settings import Settings
 
 _FAULTY = Path(__file__).with_name("homework.py")
@@ -24,7 +24,7 @@ def run(options: argparse.Namespace) -> int:
 
     console = terminal.console_on(sys.stdout)
     console.print("First, lrcheck's own reference model.\n")
-    terminal.show([replace(right, not_checked=())], console)
+    terminal.show([_in_brief(right) if right.status is Status.CORRECT else right], console)
     console.print("\nNow a student's file with a mistake in it.\n")
     terminal.show([wrong], console)
     if (right.status, wrong.status) != (Status.CORRECT, Status.WRONG):
@@ -32,3 +32,9 @@ def run(options: argparse.Namespace) -> int:
         return 1
     console.print("\nBoth went as they should. Try your own with: lrcheck verify FILE")
     return 0
+
+
+def _in_brief(result: Result) -> Result:
+    """A line for each function, so that the diagnosis is on the same screen."""
+    brief = (replace(v, convention=(), notes=(), proof=None) for v in result.implementations)
+    return replace(result, implementations=tuple(brief), not_checked=())

@@ -2,9 +2,9 @@
 
 import io
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import IO
 
-from rich import box
 from rich.console import Console
 from rich.table import Table
 from rich.text import Text
@@ -13,7 +13,7 @@ from lrcheck.reports import wording
 from lrcheck.reports.wording import one_line, printable
 from lrcheck.verification.results import Fault, Result, Status, Verdict
 
-COLOURS = {
+_COLOURS = {
     Status.CORRECT: "green",
     Status.FRAGILE: "yellow",
     Status.WRONG: "red",
@@ -31,11 +31,14 @@ def console_on(file: IO[str]) -> Console:
 
 
 def show(results: Sequence[Result], console: Console) -> None:
-    """Print each result, and a summary if there are several."""
+    """Print each result, and a summary if there are several. The same advice is given once."""
+    advised = set()
     for index, result in enumerate(results):
         if index:
             console.print()
-        console.print(Text("\n").join(_result(result, console)), soft_wrap=True)
+        shown = replace(result, advice="") if result.advice in advised else result
+        advised.add(result.advice)
+        console.print(Text("\n").join(_result(shown, console)), soft_wrap=True)
     if len(results) > 1:
         console.print()
         for line in console.render_lines(_summary(results), pad=False):
@@ -56,10 +59,12 @@ def _result(result: Result, console: Console) -> Iterator[Text]:
     yield _heading(result.target, result.status).append(f" ({wording.MEANINGS[result.status]})")
     if not wording.leading_fault(result):
         yield from _field("Reason", result.reason, console, indent=2)
-    for verdict in wording.decisive_first(result):
-        yield Text()
-        yield Text("  ") + _heading(verdict.name, verdict.status)
-        for label, value, style in _verdict(verdict):
+    for index, verdict in enumerate(wording.decisive_first(result)):
+        if not index or verdict.convention or verdict.status is not Status.CORRECT:
+            yield Text()
+        score = f" ({wording.score(verdict)})"
+        yield Text("  ") + _heading(verdict.name, verdict.status).append(score, "dim")
+        for label, value, style in _verdict(verdict, wording.first_with_fault(result, verdict)):
             yield from _field(label, value, console, indent=4, style=style)
     if result.implementations and (result.not_checked or result.notes or result.advice):
         yield Text()
@@ -69,19 +74,19 @@ def _result(result: Result, console: Console) -> Iterator[Text]:
 
 
 def _heading(name: str, status: Status) -> Text:
-    return Text.assemble((f"{one_line(name)}: ", "bold"), (status, f"bold {COLOURS[status]}"))
+    return Text.assemble((f"{one_line(name)}: ", "bold"), (status, f"bold {_COLOURS[status]}"))
 
 
-def _verdict(verdict: Verdict) -> Iterator[tuple[str, str, str]]:
+def _verdict(verdict: Verdict, origin: Verdict) -> Iterator[tuple[str, str, str]]:
     """Its fields, as label, text and style."""
-    if verdict.fault:
+    if origin is not verdict:
+        yield "Cause", f"the same as for {origin.name}", ""
+    elif verdict.fault:
         yield from _fault(verdict.fault)
     yield "Read as", "; ".join(verdict.convention), "dim"
     failures = [finding for finding in verdict.findings if finding.status is not Status.CORRECT]
     consequences = [f for f in failures if verdict.fault and f.status is not Status.UNCHECKED]
-    names = ", ".join(finding.property for finding in consequences)
-    if verdict.findings:
-        yield "Properties", wording.score(verdict) + (names and f"; not {names}"), "dim"
+    yield "Breaks", ", ".join(finding.property for finding in consequences), "dim"
     for finding in failures:
         if finding not in consequences:
             yield finding.status.capitalize(), f"{finding.property}: {finding.detail}", ""
@@ -116,11 +121,11 @@ def _field(
 
 
 def _summary(results: Sequence[Result]) -> Table:
-    table = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False)
+    table = Table(box=None, pad_edge=False)
     table.add_column("File", overflow="fold")
     table.add_column("Status", no_wrap=True)
     table.add_column("Reason", overflow="fold")
     for result in results:
-        status = Text(result.status, COLOURS[result.status])
+        status = Text(result.status, _COLOURS[result.status])
         table.add_row(Text(one_line(result.target)), status, Text(one_line(result.reason)))
     return table

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 
 from lrcheck.verification.results import Fault, Location, Result, Status, Verdict
 
+_SPACES = "\n\N{NO-BREAK SPACE}\N{NARROW NO-BREAK SPACE}\N{IDEOGRAPHIC SPACE}"
 MEANINGS = {
     Status.CORRECT: "every property that applies holds",
     Status.FRAGILE: "right on ordinary input, but not at large logits",
@@ -16,7 +17,7 @@ MEANINGS = {
 def printable(text: object) -> str:
     """`text` with every control character but the newline spelt out, as in `\\x1b`."""
     return "".join(
-        character if character.isprintable() or character == "\n" else ascii(character)[1:-1]
+        character if character.isprintable() or character in _SPACES else ascii(character)[1:-1]
         for character in str(text).expandtabs(4)
     )
 
@@ -34,9 +35,9 @@ def tally(results: Sequence[Result]) -> str:
 
 
 def score(verdict: Verdict) -> str:
-    """For example, "12 of 14 hold"."""
+    """For example, "12 of 14 properties hold"."""
     held = sum(finding.status is Status.CORRECT for finding in verdict.findings)
-    return f"{held} of {len(verdict.findings)} hold"
+    return f"{held} of {len(verdict.findings)} properties hold"
 
 
 def place(location: Location) -> str:
@@ -47,6 +48,12 @@ def place(location: Location) -> str:
 def decisive_first(result: Result) -> list[Verdict]:
     """The implementations, starting with those that decide the status."""
     return sorted(result.implementations, key=lambda verdict: verdict.status is not result.status)
+
+
+def first_with_fault(result: Result, verdict: Verdict) -> Verdict:
+    """Under which implementation the fault of `verdict` is shown: a shared one is shown once."""
+    sharing = (v for v in decisive_first(result) if v.fault and v.fault == verdict.fault)
+    return next(sharing, verdict)
 
 
 def leading_fault(result: Result) -> Fault | None:

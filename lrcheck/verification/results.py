@@ -17,6 +17,9 @@ class Status(StrEnum):
         return self is Status.CORRECT or (self is Status.FRAGILE and not strict)
 
 
+WORST_FIRST = (Status.WRONG, Status.UNCHECKED, Status.FRAGILE, Status.CORRECT)
+
+
 @dataclass(frozen=True)
 class Location:
     """A line of the user's code. In a notebook, `file` also names the cell."""

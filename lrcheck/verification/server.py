@@ -11,9 +11,9 @@ import os
 import pickle
 import shutil
 import sys
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Generator, Sequence
-from functools import partial
+from functools import cache, partial
 from multiprocessing.connection import wait
 
 from lrcheck.implementations.loading import Located
@@ -23,15 +23,21 @@ from lrcheck.verification.settings import Settings
 
 TICK_SECONDS = 0.05  # between looks at the memory: a runaway gains about 100 MB in that time
 
+_warm_up = cache(examination.warm_up)
+
 
 def serve(scratch: str, start_method: str) -> None:
     """Answer requests until the other end is closed, however that happens."""
     requests, answers = sys.stdin.buffer, sys.stdout.buffer
     sys.stdout = sys.stderr
+    children = Counter[str]()
     with contextlib.suppress(EOFError, BrokenPipeError):
         while True:
             kind, targets, settings = pickle.load(requests)
-            task = _prepare(kind, targets, settings, forking=start_method == "fork")
+            children[kind] += len(targets)
+            if start_method == "fork" and children[kind] > 1:  # for one, it would be done twice
+                _prepare(kind, targets, settings)
+            task = _task(kind, settings)
             with contextlib.closing(_run(task, targets, settings, scratch, start_method)) as run:
                 for message in run:
                     pickle.dump(message, answers)
@@ -40,17 +46,19 @@ def serve(scratch: str, start_method: str) -> None:
     os._exit(0)
 
 
-def _prepare(kind: str, targets: Sequence[Located], settings: Settings, *, forking: bool) -> Task:
-    """Do here, once, what every forked child would otherwise do for itself."""
-    if forking:
-        if any(located.path.suffix == ".ipynb" for located in targets):
-            importlib.import_module("nbformat")
-        if kind == "verify":
-            examination.warm_up(seed=settings.seed, examples=settings.examples)
-        gc.freeze()  # a child's collector would copy every page that it looks at
+def _task(kind: str, settings: Settings) -> Task:
     if kind == "survey":
         return examination.survey
     return partial(examination.examine, seed=settings.seed, examples=settings.examples)
+
+
+def _prepare(kind: str, targets: Sequence[Located], settings: Settings) -> None:
+    """Do here, once, what every forked child would otherwise do for itself."""
+    if any(located.path.suffix == ".ipynb" for located in targets):
+        importlib.import_module("nbformat")
+    if kind == "verify":
+        _warm_up(seed=settings.seed, examples=settings.examples)
+    gc.freeze()  # a child's collector would copy every page that it looks at
 
 
 def _run(

@@ -47,13 +47,20 @@ class Page(HTMLParser):
 def test_the_terminal_leads_with_the_root_cause():
     lines = [" ".join(line.split()) for line in to_text(RESULTS).splitlines()]
     assert lines[2:6] == [
-        "propagate: wrong",
+        "propagate: wrong (1 of 2 properties hold)",
         "Cause The sign is flipped.",
         "Where ada.py, line 8, in propagate",
         "dw = X @ (Y - A).T / m",
     ]
-    assert "Properties 1 of 2 hold; not gradient" in lines
+    assert "Breaks gradient" in lines
     assert lines[-3:] == ["José.py unchecked time ran out", "", "2 files: 1 wrong, 1 unchecked"]
+
+
+@pytest.mark.parametrize("render", [to_text, to_html])
+def test_a_shared_fault_is_shown_once(render):
+    caller = Verdict("optimize", Status.WRONG, (), FINDINGS, FAULT)
+    report = render([Result("ada.py", Status.WRONG, "", (WRONG, caller))])
+    assert report.count(FAULT.mend) == report.count("the same as for propagate") == 1
 
 
 def test_a_narrow_terminal_does_not_break_the_snippet():

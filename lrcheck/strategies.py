@@ -39,7 +39,7 @@ _LARGE_LOGITS = (20, 40, 100, 800, 5000)
 _EXPONENTS = (1, -1, 2, -2, 3, -3, 4, -4)
 # Simplest first: whole numbers, then halves, then the other tenths.
 _TENTHS = sorted(range(-30, 31), key=lambda k: (k % 10 != 0, k % 5 != 0, abs(k), k < 0))
-# A byte picks a value, so that a row costs one draw. Draws are most of Hypothesis's time.
+# A byte picks a value, so that a column costs one draw. Draws are most of Hypothesis's time.
 _VALUES = np.array([_TENTHS[byte * len(_TENTHS) // 256] / 10 for byte in range(256)])
 # Hypothesis gives up on an example of more than 8 KiB.
 _MOST_ENTRIES = 4096
@@ -67,20 +67,25 @@ def matrices(
     elements: Elements = None,
 ) -> st.SearchStrategy[Array]:
     """Rank-2 arrays. Single rows and columns occur, but seldom: they hide faults."""
-    shapes = st.tuples(
-        _sizes("rows", min_rows, max_rows), _sizes("columns", min_columns, max_columns)
-    )
+    heights = _sizes("rows", min_rows, max_rows)
+    widths = _sizes("columns", min_columns, max_columns)
     _require_drawable(max_rows * max_columns, elements)
-    return shapes.flatmap(lambda shape: _arrays(shape, elements))
+    # Columns are drawn at full height, so that the entries stay in place as the shape shrinks.
+    column = _arrays((max_rows,), elements)
+
+    @st.composite
+    def matrices(draw: st.DrawFn) -> Array:
+        n, m = draw(heights), draw(widths)
+        return np.column_stack([draw(column)[:n] for _ in range(m)])
+
+    return matrices()
 
 
 def columns(
     *, min_size: int = 1, max_size: int = 4, elements: Elements = None
 ) -> st.SearchStrategy[Array]:
     """Arrays of shape (n, 1), such as weights."""
-    sizes = _sizes("size", min_size, max_size)
-    _require_drawable(max_size, elements)
-    return sizes.flatmap(lambda n: _arrays((n, 1), elements))
+    return matrices(min_rows=min_size, max_rows=max_size, max_columns=1, elements=elements)
 
 
 def labels(*, min_size: int = 1, max_size: int = 6) -> st.SearchStrategy[Array]:
@@ -91,6 +96,8 @@ def labels(*, min_size: int = 1, max_size: int = 6) -> st.SearchStrategy[Array]:
 def trees_like(template: Any, *, elements: Elements = None) -> st.SearchStrategy[Any]:
     """Nested dicts, lists and tuples with the structure and shapes of `template`, or one array."""
     leaves, structure = optree.tree_flatten(template)
+    if not leaves or not all(np.size(a) and np.asarray(a).dtype.kind in "biuf" for a in leaves):
+        raise InvalidArgument(f"expected an array of numbers or a tree of them, not {template!r}")
     _require_drawable(sum(np.size(leaf) for leaf in leaves), elements)
     arrays = st.tuples(*(_arrays(np.shape(leaf), elements) for leaf in leaves))
     return arrays.map(lambda drawn: structure.unflatten(a if a.ndim else a.item() for a in drawn))
@@ -126,22 +133,22 @@ def problems(
     """
     if isinstance(kinds, str) or not kinds or not set(kinds) <= set(KINDS):
         raise InvalidArgument(f"kinds={kinds!r} must be a list of some of {KINDS}")
-    features, examples = _sizes("features", 1, max_features), _sizes("examples", 1, max_examples)
-    _require_drawable((max_features + 1) * (max_examples + 1), None)
+    features = _sizes("features", 1, max_features)
     chosen = st.sampled_from([kind for kind in KINDS if kind in kinds])
-    # Rows are drawn at full width, so that shrinking n leaves the other numbers in place.
-    row = _arrays((max_features + 1,), None)
+    # A label above each example's features, and the bias above the weights.
+    rows = max_features + 1
+    tables = matrices(min_rows=rows, max_rows=rows, max_columns=max_examples)
+    thetas = _arrays((rows, 1), None)
 
     @st.composite
     def problems(draw: st.DrawFn) -> Problem:
-        kind, n, theta, m = draw(chosen), draw(features), draw(row), draw(examples)
-        table = np.array([draw(row) for _ in range(m)]).T
+        kind, n, theta, table = draw(chosen), draw(features), draw(thetas), draw(tables)
         X, Y = table[1 : n + 1].copy(), _classes(table[:1])
         if kind == "one_class":
             Y[:] = Y[0, 0]
         if kind == "duplicates":
             X[:, -1], Y[:, -1] = X[:, 0], Y[:, 0]
-        problem = _mild(Problem(theta[1 : n + 1, None].copy(), float(theta[0]), X, Y))
+        problem = _mild(Problem(theta[1 : n + 1].copy(), float(theta[0, 0]), X, Y))
         if kind == "badly_scaled":
             return _rescaled(problem, [draw(st.sampled_from(_EXPONENTS)) for _ in range(n)])
         if kind == "saturated":
@@ -157,6 +164,8 @@ def _sizes(name: str, least: int, most: int) -> st.SearchStrategy[int]:
             f"the {name} must range over whole numbers from 1 up, but min={least!r}, max={most!r}"
         )
     _require_drawable(most, None)
+    if least == most:
+        return st.just(least)
     sizes = range(least, most + 1)
     return st.sampled_from([size for size in sizes for _ in range(1 if size == 1 else 4)])
 

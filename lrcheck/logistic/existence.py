@@ -14,8 +14,7 @@ DEPENDENT = 1e-13
 ON_PLANE = 1e-11
 # ...as does one within this many roundings of its own features.
 ROUNDING = 16 * float(np.finfo(np.float64).eps)
-# A feature's share of a dependence is worth naming from this size.
-INVOLVED = 1e-6
+# A longer list of rows would not be read.
 MOST_NAMED = 8
 # The active-set method takes one to three steps a dimension in practice.
 STEPS_A_DIMENSION = 30
@@ -47,7 +46,7 @@ def require_both_classes(Y: Array) -> None:
 def require_minimum(X: Array, Y: Array) -> None:
     """Raise Separable or Collinear, unless exactly one w and b minimise the cost."""
     X1 = _balanced(np.vstack([np.ones_like(Y), X]))
-    U, sizes, _ = np.linalg.svd(np.linalg.qr(X1.T, mode="r").T, full_matrices=False)
+    U, sizes, _ = np.linalg.svd(X1, full_matrices=False)
     rank = int(np.sum(sizes > DEPENDENT * sizes[0]))
     U, sizes = U[:, :rank], sizes[:rank]
     signed = (U / sizes).T @ X1 * (2 * Y - 1)
@@ -55,12 +54,19 @@ def require_minimum(X: Array, Y: Array) -> None:
     if rank == Y.size or _lie_to_one_side(signed / np.linalg.norm(signed, axis=0), tolerance):
         raise separable(" (the features are collinear too)" if rank < len(X1) else "")
     if rank < len(X1):
-        rows = np.flatnonzero(1 - np.sum(U[1:] ** 2, axis=1) > INVOLVED**2)
-        named = ", ".join(map(str, rows[:MOST_NAMED])) + ", ..." * (len(rows) > MOST_NAMED)
-        raise Collinear(
-            f"the features are collinear: a combination of rows [{named}] of X is constant, so "
-            "many weights fit equally well. Drop one of those rows, or pass l2 > 0"
-        )
+        raise _collinear(U, tolerance)
+
+
+def _collinear(U: Array, tolerance: float) -> Collinear:
+    """Name the features in one direction that is orthogonal to the examples' span, U."""
+    j = int(np.linalg.norm(U, axis=1).argmin())
+    null = np.eye(1, len(U), j)[0] - U @ U[j]
+    rows = np.flatnonzero(np.abs(null[1:]) > tolerance)
+    named = ", ".join(map(str, rows[:MOST_NAMED])) + ", ..." * (len(rows) > MOST_NAMED)
+    return Collinear(
+        f"the features are collinear: a combination of rows [{named}] of X is constant, so "
+        "many weights fit equally well. Drop one of those rows, or pass l2 > 0"
+    )
 
 
 def _balanced(X1: Array) -> Array:
@@ -69,7 +75,8 @@ def _balanced(X1: Array) -> Array:
     X1 = X1 / np.array(typical)
     X1 /= np.abs(X1).max(axis=0)
     lengths = np.linalg.norm(X1, axis=1, keepdims=True)
-    return X1 / np.where(lengths > 0, lengths, 1)
+    X1 /= np.where(lengths > 0, lengths, 1)
+    return X1
 
 
 def _lie_to_one_side(V: Array, tolerance: float) -> bool:

@@ -7,13 +7,8 @@ from numpy.typing import NDArray
 
 Array = NDArray[np.float64]
 
-# Examples are taken in blocks that stay in the processor's cache between the forward product
-# and the backward one, so that X is read from memory once.
-BLOCK_BYTES = 4 * 2**20
-# A row of Z's size then fits in the innermost caches too.
-MOST_IN_BLOCK = 2**13
-# Shorter pieces of X's rows would be fetched slowly.
-FEWEST_IN_BLOCK = 2**9
+# Below this many terms, pairing them costs more than the logarithms that it saves.
+FEW_TERMS = 2**10
 
 
 class Parameters(NamedTuple):
@@ -34,39 +29,51 @@ class Propagation(NamedTuple):
 def cross_entropy(w: Array, b: float, X: Array, Y: Array, m: int) -> Propagation:
     """What these examples add to the cost and the gradient of a set of m.
 
-    With S = 1 − 2Y, the loss log(1 + e^z) − yz equals log(1 + e^sz), and a − y equals s·σ(sz).
-    Written with e^−|z|, neither can overflow, and neither subtracts nearly equal numbers.
+    With the sign s = 1 − 2y, the two formulas of the derivation become
+
+        log(1 + e^z) − yz  =  max(sz, 0) + log(1 + e^−|z|)
+        a − y              =  s·σ(sz)
+
+    which cannot overflow, and never subtract nearly equal numbers.
     """
     Z = w.T @ X + b
-    S = 1 - 2 * Y
+    S = (0.5 - Y) * (2 / m)  # s/m
     SZ = S * Z  # Positive where the prediction is wrong.
     E = np.exp(-np.abs(Z))
-    cost = ((np.maximum(SZ, 0) + np.log1p(E)) / m).sum()
-    dZ = S * logistic(SZ, E) / m  # (A − Y)/m
+    cost = np.maximum(SZ, 0).sum() + sum_log1p(E) / m
+    dZ = S * logistic(SZ > 0, E)  # (A − Y)/m
     return Propagation(float(cost), dw=X @ dZ.T, db=float(dZ.sum()))
 
 
-def logistic(Z: Array, E: Array) -> Array:
-    """σ(Z), given E = e^−|Z|: it is 1/(1 + E) for positive Z, and E/(1 + E) otherwise."""
-    A: Array = np.maximum(E, Z > 0) / (1 + E)
+def penalised(plain: Propagation, w: Array, l2: float, m: int) -> Propagation:
+    """Add the penalty l2·‖w‖²/(2m), whose gradient is l2·w/m. The bias is left free."""
+    decay = l2 / m * w
+    return Propagation(plain.cost + float(np.vdot(decay, w)) / 2, plain.dw + decay, plain.db)
+
+
+def logistic(positive: NDArray[np.bool_], E: Array) -> Array:
+    """σ(z), given E = e^−|z|: it is 1/(1 + E) where z is positive, and E/(1 + E) elsewhere."""
+    A: Array = np.maximum(E, positive) / (1 + E)
     return A
 
 
-def curvature(Z: Array) -> Array:
-    """σ′(Z) = A(1 − A), in a form that stays accurate where A rounds to 1."""
-    E: Array = np.exp(-np.abs(Z))
-    return E / (1 + E) ** 2
+def hessian_root(X1: Array, Z: Array) -> Array:
+    """R = X₁·√(A(1 − A)), so that R Rᵀ/m is the Hessian. X₁ is X under a row of ones."""
+    E = np.exp(-np.abs(Z))
+    R: Array = X1 * (np.sqrt(E) / (1 + E))  # Accurate even where A rounds to 1.
+    return R
 
 
-def cost_and_gradient(w: Array, b: float, X: Array, Y: Array, l2: float) -> Propagation:
-    """The mean cross-entropy plus the penalty l2·‖w‖²/(2m), and its gradient."""
-    n, m = X.shape
-    size = max(FEWEST_IN_BLOCK, min(BLOCK_BYTES // (n * X.itemsize), MOST_IN_BLOCK))
-    cost, dw, db = cross_entropy(w, b, X[:, :size], Y[:, :size], m)
-    for i in range(size, m, size):
-        block = cross_entropy(w, b, X[:, i : i + size], Y[:, i : i + size], m)
-        cost, dw, db = cost + block.cost, dw + block.dw, db + block.db
-    if l2:
-        decay = l2 / m * w
-        cost, dw = cost + float(np.vdot(decay, w)) / 2, dw + decay
-    return Propagation(cost, dw, db)
+def ridge(n: int, l2: float) -> Array:
+    """m times the Hessian of the penalty."""
+    return np.diag([0.0] + [l2] * n)
+
+
+def sum_log1p(E: Array) -> float:
+    """Σ log(1 + E), with fewer logarithms: log(1 + p) + log(1 + q) = log(1 + (p + q + pq))."""
+    for _ in range(4):  # A sixteenth of them are then left, and the products are still small.
+        if E.size <= FEW_TERMS or E.size % 2:
+            break
+        p, q = E.reshape(2, -1)
+        E = p + q + p * q
+    return float(np.log1p(E).sum())

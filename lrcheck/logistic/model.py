@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from lrcheck.logistic import arguments, formulas
+from lrcheck.logistic.blocks import cost_and_gradient
 from lrcheck.logistic.formulas import Array, Propagation
 
 
@@ -14,7 +15,7 @@ def sigmoid(z: ArrayLike) -> Array:
     """σ(z) = 1/(1 + e^−z), of a scalar or of each entry of a matrix."""
     z = arguments.numbers("z", z)
     z = arguments.finite("z", arguments.matrix("z", z) if z.ndim == 1 else z)
-    return formulas.logistic(z, np.exp(-np.abs(z)))
+    return formulas.logistic(z > 0, np.exp(-np.abs(z)))
 
 
 @np.errstate(under="ignore", over="ignore")
@@ -22,7 +23,8 @@ def softmax(z: ArrayLike) -> Array:
     """The softmax of each row of a matrix: the result has z's shape, and its rows sum to 1."""
     z = arguments.finite("z", arguments.matrix("z", z))
     E: Array = np.exp(z - z.max(axis=1, keepdims=True))  # A shift cancels, and stops overflow.
-    return E / E.sum(axis=1, keepdims=True)
+    E /= E.sum(axis=1, keepdims=True)
+    return E
 
 
 @np.errstate(all="ignore")
@@ -35,7 +37,7 @@ def propagate(
     """
     X, Y = arguments.examples(X, Y)
     w = arguments.finite("w", arguments.weights(w, X))
-    result = formulas.cost_and_gradient(w, arguments.scalar("b", b), X, Y, arguments.penalty(l2))
+    result = cost_and_gradient(w, arguments.scalar("b", b), X, Y, arguments.penalty(l2))
     if not (math.isfinite(result.cost) and np.isfinite(result.dw).all()):
         arguments.overflow("the cost", w=w, X=X)
     return result
@@ -54,8 +56,8 @@ def hessian(w: ArrayLike, b: float, X: ArrayLike, *, l2: float = 0.0) -> Array:
     """
     X = arguments.matrix("X", X)
     n, m = X.shape
-    root = np.vstack([np.ones((1, m)), X]) * np.sqrt(formulas.curvature(_logits(w, b, X)) / m)
-    H: Array = root @ root.T + np.diag([0] + [arguments.penalty(l2) / m] * n)
+    root = formulas.hessian_root(np.vstack([np.ones((1, m)), X]), _logits(w, b, X))
+    H: Array = (root @ root.T + formulas.ridge(n, arguments.penalty(l2))) / m
     if not np.isfinite(H).all():
         arguments.overflow("the Hessian", X=X)
     return H

@@ -11,7 +11,7 @@ def rounding(*values: ArrayLike) -> float:
     """The relative error to allow in values of these types: that of the coarsest."""
     dtypes = [np.asarray(value).dtype for value in values]
     floats = [dtype for dtype in dtypes if dtype.kind in "fc"]
-    return ROUNDINGS * max(float(np.finfo(dtype).eps) for dtype in [np.float64, *floats])
+    return ROUNDINGS * max(float(np.finfo(dtype).eps) for dtype in [np.dtype(float), *floats])
 
 
 @np.errstate(all="ignore")

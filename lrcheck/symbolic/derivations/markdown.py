@@ -1,0 +1,56 @@
+"""Writes a derivation as Markdown, with a fenced `math` block in place of each block of steps."""
+
+import re
+from collections.abc import Iterable, Iterator, Mapping
+
+from lrcheck.symbolic import Verdict
+from lrcheck.symbolic.derivations.checking import summary
+from lrcheck.symbolic.derivations.records import Block, Derivation, Outcome, Row, Step
+
+MARKS = {Verdict.PROVED: "✓", Verdict.REFUTED: "✗", Verdict.UNKNOWN: "?"}
+# Renderers disagree on escapes inside \text, so these are set outside it.
+_OUTSIDE_TEXT = {"\\": r"\backslash", "^": r"\wedge", "~": r"\sim"} | {
+    sign: f"\\{sign}" for sign in "{}$&#%_"
+}
+
+
+def to_markdown(derivation: Derivation, outcomes: Iterable[Outcome]) -> str:
+    """The author's prose as it is, the steps typeset with their verdicts, and a summary last."""
+    by_step = match_outcomes(derivation, outcomes)
+    lines = derivation.source.split("\n")
+    for block in reversed(derivation.blocks):
+        # A block in a list or a quotation keeps its margin, and a list its one bullet.
+        opening = re.split("[`~]", lines[block.lines.start])[0]
+        margin = re.sub(r"[^>\s]", " ", opening)
+        first, *rest = _block(block, by_step) if block.rows else [""]
+        replacement = [opening + first, *(margin + line for line in rest)]
+        lines[block.lines.start : block.lines.stop] = [line.rstrip() for line in replacement]
+    return "\n".join(lines).rstrip() + f"\n\n---\n\n*{legend(by_step.values())}*\n"
+
+
+def match_outcomes(derivation: Derivation, outcomes: Iterable[Outcome]) -> dict[Step, Outcome]:
+    outcomes = list(outcomes)
+    if tuple(outcome.step for outcome in outcomes) != derivation.steps:
+        raise ValueError("expected one outcome for each step of the derivation, in order")
+    return dict(zip(derivation.steps, outcomes, strict=True))
+
+
+def legend(outcomes: Iterable[Outcome]) -> str:
+    return f"{summary(outcomes)} lrcheck proved the lines marked ✓, and checked nothing else here."
+
+
+def _block(block: Block, outcomes: Mapping[Step, Outcome]) -> Iterator[str]:
+    rows = [_row(row, outcomes) for row in block.rows]
+    yield from ("```math", r"\begin{aligned}", *(rf"{row} \\" for row in rows[:-1]), rows[-1])
+    yield from (r"\end{aligned}", "```")
+    for outcome in (outcomes[row.step] for row in block.rows if row.step):
+        if outcome.explanation:
+            note = re.sub(r"[\\`*_\[\]<>&$~|]", r"\\\g<0>", " ".join(outcome.explanation.split()))
+            yield from ("", f"**Line {outcome.step.line}: {outcome.verdict}.** {note}", "")
+
+
+def _row(row: Row, outcomes: Mapping[Step, Outcome]) -> str:
+    mark = MARKS[outcomes[row.step].verdict] if row.step else ""
+    pieces = re.split(r"([\\^~{}$&#%_])", row.comment)
+    comment = "".join(_OUTSIDE_TEXT.get(piece, rf"\text{{{piece}}}") for piece in pieces if piece)
+    return rf"{row.left} & {row.right} & \quad \text{{{mark}}}\ & {comment}".strip()

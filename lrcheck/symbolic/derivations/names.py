@@ -1,0 +1,95 @@
+"""What each name stands for. A name keeps one meaning, so that no line can quietly change it."""
+
+import difflib
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from lrcheck.symbolic.derivations.arithmetic import CONSTANTS, FUNCTIONS
+from lrcheck.symbolic.derivations.records import Mistake
+from lrcheck.symbolic.derivations.terms import Term
+
+MAX_NAMES = 1_000  # Each step looks through all of them.
+CONTINUOUS = ("real", "positive", "nonnegative", "probability")
+VARIABLES = (*CONTINUOUS, "binary", "integer", "size")
+INDICES = ("index", "example")
+LIMITS = {"limit": "+-", "limit_above": "+", "limit_below": "-"}
+FORMS = {
+    "sum": "sum(x[i], i)` or `sum(x[i], (i, 1, m))",
+    "prod": "prod(x[i], i)` or `prod(x[i], (i, 1, m))",
+    "dot": "dot(u, v)` or `dot(w, x[:, i])",
+    "diff": "diff(f, x)` or `diff(f, x, 2)",
+    "at": "at(f, x, 0)",
+    **{name: f"{name}(f, h, 0)" for name in LIMITS},
+}
+KEYWORDS = (*VARIABLES, *INDICES, "function", "let", "assume", "reset", "version")
+BUILT_IN = frozenset({*CONSTANTS, *FUNCTIONS, *FORMS, "oo"})
+_SIMILAR = 0.7  # One slip in a name of four letters scores 0.75.
+
+
+@dataclass(frozen=True)
+class Declared:
+    kind: str  # the keyword that introduced it
+    line: int = field(compare=False)
+    axes: tuple[str, ...] = ()  # of an array: the index that runs along each
+    parameters: tuple[str, ...] = ()  # of a `let f(x)`
+    terms: tuple[Term, ...] = ()  # the body of a `let`; the first and last value of an index
+
+
+class Names(dict[str, Declared]):
+    def __missing__(self, name: str) -> Declared:
+        if name == "oo":
+            raise Mistake("`oo` can only be where a limit is taken, or a whole side of a step")
+        if name in BUILT_IN:
+            raise Mistake(f"`{name}` is built in, and cannot stand here without arguments")
+        raise Mistake(self.undeclared(name, f"Declare it above, as in `real {name}`"))
+
+    def undeclared(self, name: str, remedy: str) -> str:
+        close = difflib.get_close_matches(name, [*self, *BUILT_IN], n=1, cutoff=_SIMILAR)
+        return f"`{name}` is not declared. " + (f"Did you mean `{close[0]}`?" if close else remedy)
+
+    def declare(self, name: str, declared: Declared) -> None:
+        """Adds a name. Repeating a declaration is harmless; changing one is refused."""
+        check_free(name)
+        if len(self) >= MAX_NAMES:
+            raise Mistake(f"there may be {MAX_NAMES:,} names at a time")
+        twin = re.sub(r"^([A-Za-z]+)(_?)(?=\d)", lambda m: m[1] + "_" * (not m[2]), name)
+        if twin != name and twin in self:
+            raise Mistake(f"`{name}` and `{twin}` would print alike. Choose another name")
+        if (earlier := self.setdefault(name, declared)) != declared:
+            raise Mistake(
+                f"`{name}` has had another meaning since line {earlier.line}. "
+                "Choose a new name, or start afresh with `reset`"
+            )
+
+    def axes(self, target: Term) -> tuple[str, ...]:
+        """The indices in the `x[j, i]` of a declaration."""
+        for part in target.parts:
+            known = self.get(part.text) if part.kind == "name" else None
+            if not known or known.kind not in (*INDICES, "integer") or known.axes:
+                raise Mistake(
+                    f"the brackets of `{target.text}` must hold indices that are declared above, "
+                    "as in `index i in 1..m`"
+                )
+        return tuple(part.text for part in target.parts)
+
+    def variables(self, names: Iterable[str], *, past: str = "") -> set[str]:
+        """The variables on which the names depend, by any path that avoids `past`."""
+        seen, waiting = {past}, list(names)
+        while waiting:
+            if (name := waiting.pop()) not in seen and name in self:
+                seen.add(name)
+                known = self[name]
+                if known.kind == "let":
+                    waiting += set(known.terms[0].names()) - set(known.parameters)
+        return {name for name in seen - {past} if self[name].kind in (*CONTINUOUS, "function")}
+
+
+def check_free(name: str) -> None:
+    """Refuses what cannot be given a meaning of one's own."""
+    if name in BUILT_IN or name in KEYWORDS:
+        raise Mistake(f"`{name}` is built in. Choose another name")
+    if not re.fullmatch(r"[A-Za-z][A-Za-z0-9]{0,29}(_[A-Za-z0-9]{1,30}){0,4}", name):
+        raise Mistake(
+            "a name is a letter, then letters, digits and single underscores between them"
+        )

@@ -1,0 +1,215 @@
+"""Typesets a term in textbook notation, as LaTeX, in the order in which it was written."""
+
+import re
+from collections.abc import Sequence
+
+from lrcheck.symbolic.derivations.names import Names
+from lrcheck.symbolic.derivations.terms import GREEK, Term
+
+RELATIONS = {"=": "=", "!=": r"\ne", "<": "<", "<=": r"\le", ">": ">", ">=": r"\ge"}
+
+_ACCENTS = ("hat", "bar", "tilde")
+_OPERATOR_NAMES = ("log", "ln", "sin", "cos", "sinh", "cosh", "tanh")
+_SIDES = {"limit": "", "limit_above": "^{+}", "limit_below": "^{-}"}
+_REACHING = ("sum", "prod", "diff", *_SIDES)  # Each seems to govern all that is to its right.
+_TALL = re.compile(r"\\(frac|sum|prod|begin|left)")
+
+
+def bracket(latex: str, opening: str = "(", closing: str = ")") -> str:
+    if _TALL.search(latex):
+        return rf"\left{opening} {latex} \right{closing}"
+    return f"{opening} {latex} {closing}" if opening != "(" else f"({latex})"
+
+
+def width(latex: str) -> int:
+    """Roughly how many signs are printed."""
+    return len(re.findall(r"\\[a-zA-Z]+|[^\s{}^_\\,]", latex))
+
+
+def decorate(name: str, below: Sequence[str] = (), above: Sequence[str] = ()) -> str:
+    """A name with its indices: `y_hat` has a hat, and `w1` and `w_1` have a subscript."""
+    stem, *suffixes = re.sub(r"^([A-Za-z]+)(\d+)", r"\1_\2", name).split("_")
+    latex = _word(stem)
+    if suffixes and suffixes[0] in _ACCENTS:
+        latex = rf"\{suffixes.pop(0)}{{{latex}}}"
+    if subscripts := [*map(_word, suffixes), *below]:
+        letters = all(len(s) == 1 and s.isalpha() for s in subscripts)
+        latex += "_{" + ("" if letters else ",").join(subscripts) + "}"
+    return latex + (f"^{{({','.join(above)})}}" if above else "")
+
+
+def _word(word: str) -> str:
+    if word in GREEK.values():
+        return f"\\{word}"
+    if word[1:] in GREEK.values() and word[0] == "d":
+        return f"d\\{word[1:]}"
+    return word if len(word) == 1 or word.isdigit() or word[:-1] == "d" else rf"\mathrm{{{word}}}"
+
+
+class Typesetter:
+    def __init__(self, names: Names, *, small: bool = False) -> None:
+        self.names = names
+        self.small = small  # in an exponent, where a fraction takes a slash
+
+    def latex(self, term: Term) -> str:
+        match term:
+            case Term("number", text):
+                return re.sub(r"[eE]\+?(.+)", r" \\times 10^{\1}", text)
+            case Term("name", "oo"):
+                return r"\infty"
+            case Term("name" | "entry"):
+                return self._entry(term)
+            case Term("group", _, (inner,)):
+                return bracket(self.latex(inner))
+            case Term("sign", sign, (inner,)):
+                return sign + self._operand(inner)
+            case Term("operation", "/", (top, bottom)):
+                return self._fraction(top, bottom)
+            case Term("operation", "*", (left, right)):
+                return self._product(left, right)
+            case Term("operation", "**", (base, exponent)):
+                return f"{self._base(base)}^{{{self._exponent(exponent)}}}"
+            case Term("operation", sign, (left, right)):
+                return f"{self._operand(left)} {sign} {self._later(right)}"
+            case Term("comparison", sign, sides):
+                return self.chain(sides, [sign])
+            case Term("cases"):
+                return self._cases(term)
+        return self._call(term.text, term.parts)
+
+    def chain(self, terms: Sequence[Term], signs: Sequence[str]) -> str:
+        rest = (f" {RELATIONS[s]} {self.latex(t)}" for s, t in zip(signs, terms[1:], strict=True))
+        return self.latex(terms[0]) + "".join(rest)
+
+    def _entry(self, term: Term) -> str:
+        """An index of examples goes above, in parentheses, and any other below."""
+        below: list[str] = []
+        above: list[str] = []
+        axes = self.names[term.text].axes if term.parts else ()
+        for axis, part in zip(axes, term.parts, strict=True):
+            if part.kind != "axis":
+                (above if self.names[axis].kind == "example" else below).append(self.latex(part))
+        return decorate(term.text, below, above)
+
+    def _operand(self, term: Term) -> str:
+        """A term without the parentheses that a fraction bar makes needless."""
+        match term:
+            case Term("group", _, (Term("operation", "/") as fraction,)) if not self.small:
+                return self.latex(fraction)
+        return self.latex(term)
+
+    def _later(self, term: Term) -> str:
+        """An operand that follows an operator, where a bare sign would be misread."""
+        latex = self._operand(term)
+        return bracket(latex) if latex[0] in "+-" else latex
+
+    def _fraction(self, top: Term, bottom: Term) -> str:
+        if self.small:
+            return f"{self._closed(top)}/{self._later(bottom)}"
+        if top.kind == "sign":
+            return top.text + self._fraction(top.parts[0], bottom)
+        return rf"\frac{{{self.latex(_bare(top))}}}{{{self.latex(_bare(bottom))}}}"
+
+    def _product(self, left: Term, right: Term) -> str:
+        first, second = self._closed(left), self._later(right)
+        if self.small and _bare(left)[:2] == ("operation", "/") and left.kind != "group":
+            first = bracket(first)
+        # Side by side, 2 and 3 would read as 23, and 2 and a half as two and a half.
+        dotted = second[0] in "0123456789." or second.startswith(r"\frac")
+        return rf"{first} \cdot {second}" if dotted else rf"{first}\,{second}"
+
+    def _closed(self, term: Term) -> str:
+        """A left factor, in parentheses if it ends with a sum or the like."""
+        last = term
+        while last.kind == "sign" or last[:2] == ("operation", "*"):
+            last = last.parts[-1]
+        reaches = last.kind == "call" and last.text in _REACHING and not _is_quotient(last)
+        return bracket(self.latex(term)) if reaches else self._operand(term)
+
+    def _base(self, term: Term) -> str:
+        latex = self.latex(term)
+        plain = term.kind in ("name", "entry", "number") and "^" not in latex
+        closed = term.kind == "call" and (
+            term.text in ("sigmoid", "abs") or term.text in self.names
+        )
+        return latex if plain or closed or term.kind == "group" else bracket(latex)
+
+    def _exponent(self, term: Term) -> str:
+        return Typesetter(self.names, small=True).latex(_bare(term))
+
+    def _governed(self, term: Term) -> str:
+        """What follows a sum or a limit: it may be a product, but not a sum."""
+        loose = term.kind in ("sign", "operation") and term.text in "+-"
+        return bracket(self.latex(term), "[", "]") if loose else self._later(term)
+
+    def _cases(self, term: Term) -> str:
+        lines = []
+        while term.kind == "cases":
+            then, test, term = term.parts
+            lines.append(rf"{self.latex(then)} & \text{{if }} {self.latex(test)}")
+        lines.append(rf"{self.latex(term)} & \text{{otherwise}}")
+        return r"\begin{cases} " + r" \\ ".join(lines) + r" \end{cases}"
+
+    def _call(self, name: str, parts: Sequence[Term]) -> str:
+        match name, parts:
+            case "sum" | "prod", (body, Term("name", index) as runner):
+                return self._fold(name, body, runner, *self.names[index].terms)
+            case "sum" | "prod", (body, limits):
+                return self._fold(name, body, *limits.parts)
+            case "dot", (left, right):
+                return rf"{self._base(left)}^{{\top}} {self.latex(right)}"
+            case "diff", (body, by, *order):
+                return self._derivative(body, by, order[0].text if order else "1")
+            case "at", (body, moved, point):
+                place = f"{self.latex(moved)} = {self._exponent(point)}"
+                return rf"{{\left. {self._governed(body)} \,\right\rvert}}_{{{place}}}"
+            case _, (body, moved, point) if name in _SIDES:
+                way = rf"{self.latex(moved)} \to {self._exponent(point)}{_SIDES[name]}"
+                return rf"\lim\limits_{{{way}}} {self._governed(body)}"
+            case "exp", (exponent,):
+                return f"e^{{{self._exponent(exponent)}}}"
+            case "factorial", (argument,):
+                return f"{self._base(argument)}!"
+        return self._function(name, [self.latex(part) for part in parts])
+
+    def _function(self, name: str, arguments: Sequence[str]) -> str:
+        listed = ", ".join(arguments)
+        match name:
+            case "sqrt":
+                return rf"\sqrt{{{listed}}}"
+            case "abs":
+                return "{" + bracket(listed, r"\lvert", r"\rvert") + "}"
+            case "kronecker":
+                return decorate("delta", arguments)
+            case "sigmoid":
+                return r"\sigma" + bracket(listed)
+        return (f"\\{name}" if name in _OPERATOR_NAMES else decorate(name)) + bracket(listed)
+
+    def _fold(self, name: str, body: Term, *limits: Term) -> str:
+        index, first, last = map(self.latex, limits)
+        return rf"\{name}_{{{index}={first}}}^{{{last}}} {self._governed(body)}"
+
+    def _derivative(self, body: Term, by: Term, order: str) -> str:
+        power = "" if order == "1" else f"^{{{order}}}"
+        bottom = rf"\partial {self._base(by) if power else self.latex(by)}{power}"
+        if _is_single(body):
+            return rf"\frac{{\partial{power} {self.latex(body)}}}{{{bottom}}}"
+        operand = self.latex(body)
+        if body.kind != "call" and body[:2] not in (("operation", "/"), ("operation", "**")):
+            operand = bracket(operand, "[", "]")
+        elif operand[0] in "+-":
+            operand = bracket(operand)
+        return rf"\frac{{\partial{power}}}{{{bottom}}} {operand}"
+
+
+def _bare(term: Term) -> Term:
+    return term.parts[0] if term.kind == "group" else term
+
+
+def _is_single(term: Term) -> bool:
+    return term.kind in ("name", "entry")
+
+
+def _is_quotient(term: Term) -> bool:
+    """Whether it prints as ∂J/∂w, which is complete in itself."""
+    return term.text == "diff" and _is_single(term.parts[0])

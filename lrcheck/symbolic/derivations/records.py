@@ -1,0 +1,88 @@
+"""What reading and checking a derivation produce."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import sympy as sp
+
+from lrcheck.symbolic import Verdict
+
+
+class DerivationError(ValueError):
+    """A file that cannot be read as a derivation."""
+
+    def __init__(self, path: Path, line: int | None, problem: str) -> None:
+        super().__init__(path, line, problem)
+        self.path, self.line, self.problem = path, line, problem
+
+    def __str__(self) -> str:
+        place = self.path if self.line is None else f"{self.path}:{self.line}"
+        return f"{place}: {self.problem}"
+
+
+class Mistake(Exception):
+    """A problem found by a part that does not know the file. The reader adds the place."""
+
+    def __init__(self, problem: str, line: int | None = None) -> None:
+        super().__init__(problem)
+        self.line = line
+
+
+@dataclass(frozen=True, eq=False)
+class Step:
+    """The claim that two neighbouring formulas are related, as written and as sympy has it."""
+
+    path: Path
+    line: int
+    left: str
+    relation: str
+    right: str
+    reason: str
+    lhs: sp.Expr = field(repr=False)
+    rhs: sp.Expr = field(repr=False)
+    given: tuple[sp.Basic, ...] = field(repr=False)
+
+    @property
+    def text(self) -> str:
+        return f"{self.left} {self.relation} {self.right}"
+
+
+@dataclass(frozen=True)
+class Row:
+    """A printed line: two columns of LaTeX, a plain comment, and the step if it is one."""
+
+    left: str
+    right: str
+    comment: str = ""
+    step: Step | None = None
+
+
+@dataclass(frozen=True)
+class Block:
+    """A fenced block: the indices of the source lines that it fills, and what replaces them."""
+
+    lines: range
+    rows: tuple[Row, ...]
+
+
+@dataclass(frozen=True)
+class Derivation:
+    """A file in which every formula parses and every name is declared."""
+
+    path: Path
+    source: str = field(repr=False)
+    blocks: tuple[Block, ...] = field(repr=False)
+
+    @property
+    def steps(self) -> tuple[Step, ...]:
+        return tuple(row.step for block in self.blocks for row in block.rows if row.step)
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """The verdict on a step. The explanation is empty only for a proof without conditions."""
+
+    step: Step
+    verdict: Verdict
+    explanation: str = ""
+    conditions: tuple[str, ...] = ()

@@ -1,0 +1,84 @@
+"""Cuts a block into statements, and a statement into formulas and the relations between them."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from lrcheck.symbolic.derivations.records import Mistake
+
+MAX_LENGTH = 2_000  # characters of a statement: twenty full lines
+
+# What a word processor or a paste puts in place of the keyboard's signs.
+_TYPOGRAPHY = str.maketrans({"−": "-", "≤": "<=", "≥": ">=", "≠": "!="})
+_OPENERS, _CLOSERS = ("(", "[", "if"), (")", "]", "else")
+_RELATION = r"[=<>!]=|[=<>]"
+
+
+class Statement(NamedTuple):
+    line: int
+    text: str
+    comment: str
+
+
+def split_statements(content: str, first_line: int) -> Iterator[Statement]:
+    """The statements of a block. One goes on over several lines where it is plainly unfinished."""
+    current, indent = None, 0
+    for number, line in enumerate(content.split("\n"), first_line):
+        code, _, comment = line.expandtabs(4).partition("#")
+        text, comment = " ".join(code.translate(_TYPOGRAPHY).split()), comment.strip()
+        if not text:
+            continue
+        margin = len(code) - len(code.lstrip())
+        if current and _goes_on(current.text, text, indented=margin > indent):
+            comment = f"{current.comment} {comment}".strip()
+            current = Statement(current.line, f"{current.text} {text}", comment)
+        else:
+            if current:
+                yield _balanced(current)
+            current, indent = Statement(number, text, comment), margin
+        if len(current.text) > MAX_LENGTH:
+            _balanced(current._replace(text=current.text.removesuffix(text)))
+            raise Mistake(f"a statement may have {MAX_LENGTH:,} characters", current.line)
+    if current:
+        yield _balanced(current)
+
+
+def split_relations(text: str) -> tuple[list[str], list[str]]:
+    """The formulas of `a = b <= c`, and the signs between them."""
+    formulas, signs = _split(text, _RELATION)
+    return formulas, ["=" if sign == "==" else sign for sign in signs]
+
+
+def split_commas(text: str) -> list[str]:
+    return _split(text, r",|\band\b")[0]
+
+
+def _split(text: str, separator: str) -> tuple[list[str], list[str]]:
+    """Splits outside brackets, and outside the condition between `if` and `else`."""
+    pieces, separators, depth, start = [], [], 0, 0
+    for found in re.finditer(rf"[][()]|\bif\b|\belse\b|{separator}", text):
+        if found[0] in _OPENERS + _CLOSERS:
+            depth += 1 if found[0] in _OPENERS else -1
+        elif depth == 0:
+            pieces.append(text[start : found.start()].strip())
+            separators.append(found[0])
+            start = found.end()
+    return [*pieces, text[start:].strip()], separators
+
+
+def _open_brackets(text: str) -> int:
+    return text.count("(") + text.count("[") - text.count(")") - text.count("]")
+
+
+def _goes_on(before: str, text: str, *, indented: bool) -> bool:
+    if re.match(_RELATION, text):
+        return False
+    unfinished = _open_brackets(before) > 0 or before[-1] in "+-*/,="
+    return unfinished or text[0] in "+*/" or (text[0] == "-" and indented)
+
+
+def _balanced(statement: Statement) -> Statement:
+    if excess := _open_brackets(statement.text):
+        problem = "a bracket is never closed" if excess > 0 else "a bracket was never opened"
+        raise Mistake(problem, statement.line)
+    return statement

@@ -53,10 +53,15 @@ FALSE_STEP = TRUE_STEPS.replace("2*x + 1", "2*x + 2").replace("2) + 1", "2) + 2"
 
 
 def on_load(*lines):
-    """`STABLE`, with a decorator that runs `lines`: these happen once, whatever is checked."""
+    """`STABLE`, after a decorator that runs `lines`: these happen once, whatever is checked."""
     body = "".join(f"    {line}\n" for line in lines)
-    decorator = f"def misbehave(function):\n{body}    return function\n\n@misbehave\ndef propagate"
-    return "import os, subprocess, sys, time\n" + STABLE.replace("def propagate", decorator)
+    decorated = f"def misbehave(function):\n{body}\n@misbehave\ndef unrelated(): pass\n"
+    return f"import os, subprocess, sys, time\n{decorated}{STABLE}"
+
+
+def on_call(line):
+    """`STABLE`, with `line` as the first of its function."""
+    return "import os, sys\n" + STABLE.replace("    m = X", f"    {line}\n    m = X")
 
 
 def notebook(*sources):

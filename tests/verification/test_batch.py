@@ -10,15 +10,13 @@ from lrcheck.verification import batch as batch_module
 from lrcheck.verification.batch import Batch
 from lrcheck.verification.discovery import discover
 from lrcheck.verification.settings import Settings
-from tests.submissions import NEGATED, STABLE, is_gone, on_load, write
+from tests.submissions import NEGATED, STABLE, is_gone, on_call, on_load, write
 
 SLEEPER = "subprocess.Popen([sys.executable, '-c', 'import time; time.sleep(60)'])"
 MISBEHAVING = {
-    "exits.py": (on_load("sys.exit(0)"), "SystemExit"),
-    "ends.py": (on_load("os._exit(0)"), "exit code 0"),
+    "ends.py": (on_call("os._exit(0)"), "exit code 0"),
     "interrupts.py": (on_load("raise KeyboardInterrupt"), "KeyboardInterrupt"),
-    "aborts.py": (on_load("os.abort()"), "in misbehave, line 5"),
-    "prompts.py": (on_load("input()"), "EOFError"),
+    "aborts.py": (on_call("os.abort()"), "in propagate, line 5"),
     "hoards.py": (on_load("kept = b'x' * 700_000_000", "time.sleep(60)"), "more than 600 MB"),
     "malformed.ipynb": ("{", "not a well-formed notebook"),
 }
@@ -43,11 +41,16 @@ def test_a_file_that_misbehaves_spoils_only_its_own_result(batch, tmp_path, name
     assert reason in results[name].reason
 
 
+@pytest.mark.parametrize("line", ["sys.exit(0)", "exit()", "int(sys.stdin.read())", "input()"])
+def test_exiting_or_prompting_is_never_a_pass(batch, tmp_path, line):
+    assert run(batch, tmp_path, {"a.py": on_call(line)})["a.py"].status in ("wrong", "unchecked")
+
+
 def test_time_runs_out_and_the_line_is_named(tmp_path):
     with Batch(Settings(examples=1, timeout=0.5)) as batch:
         result = run(batch, tmp_path, {"loop.py": on_load("while True: pass")})["loop.py"]
     assert result.status == "unchecked"
-    assert result.reason == "time ran out after 0.5 s, in misbehave, line 5"
+    assert result.reason == "time ran out after 0.5 s, in misbehave, line 3"
 
 
 def test_output_and_written_files_go_nowhere(batch, tmp_path, monkeypatch, capfd):

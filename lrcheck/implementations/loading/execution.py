@@ -3,7 +3,6 @@
 import __future__
 
 import ast
-import contextlib
 import re
 import warnings
 from collections.abc import Iterable
@@ -55,6 +54,8 @@ class Execution:
         self.namespace.script_names = {
             name for name in self.namespace.script_names if not self.namespace.binds(name)
         }
+        with self._importer.holding_back():  # so that inference can follow calls into siblings
+            self.namespace.fetch_available(sorted(self.needed))
 
     def _block(self, statements: Iterable[ast.stmt]) -> None:
         for statement in statements:
@@ -119,9 +120,7 @@ class Execution:
         names = [name for name in fetchers if name not in self.members]
         for name in names:
             self.namespace.defer(name, fetchers[name])
-            if name in _READ_BY_DATACLASSES:
-                with contextlib.suppress(Unavailable):
-                    self.namespace[name]
+        self.namespace.fetch_available(name for name in names if name in _READ_BY_DATACLASSES)
         return names
 
     def _choose(self, statement: ast.If) -> None:

@@ -3,9 +3,10 @@
 import contextlib
 import importlib
 import importlib.util
+import os
 import sys
 import warnings
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import partial
 from pathlib import Path
 from types import ModuleType
@@ -29,13 +30,27 @@ def find_source(stem: Path) -> Path | None:
 class Importer:
     """The modules of one target. None enters `sys.modules` by its name, so no two targets mix."""
 
-    def __init__(self, target: Path, fill: Callable[[Namespace, Path, "Importer"], object]) -> None:
-        self._target = target
+    def __init__(
+        self, target: Path, label: str, fill: Callable[[Namespace, Path, "Importer"], object]
+    ) -> None:
+        self._target, self._label = target, label
         self._fill = fill
         self._loaded: dict[Path, Namespace] = {}
+        self._holding_back = False
 
-    def namespace(self, path: Path, label: str) -> Namespace:
+    @contextlib.contextmanager
+    def holding_back(self, holding: bool = True) -> Iterator[None]:
+        """Refuse the imports that take time, which leaves the user's files, numpy and the like."""
+        before, self._holding_back = self._holding_back, holding
+        try:
+            yield
+        finally:
+            self._holding_back = before
+
+    def namespace(self, path: Path) -> Namespace:
         """A new, empty namespace for the file or folder at `path`."""
+        relative = Path(self._label).parent / os.path.relpath(path, self._target.parent)
+        label = self._label if path == self._target else os.path.normpath(relative)
         namespace = self._loaded[path] = Namespace(label)
         namespace["__import__"] = partial(self._import_in_function, path.parent)
         if path.is_dir() or path.name == "__init__.py":
@@ -50,7 +65,7 @@ class Importer:
         parts = name.split(".") if name else []
         root = folder.joinpath(*[".."] * (level - 1)) if level else self._root(folder, parts)
         if root is None:
-            return _installed(name)
+            return self._installed(name)
         stem = root.joinpath(*parts).resolve()
         if not (stem.is_dir() or find_source(stem)):
             raise NotImportable(f"it needs the module {'.' * level}{name}, which was not found")
@@ -61,7 +76,7 @@ class Importer:
         parts = name.split(".")
         self.module(folder, name)
         root = self._root(folder, parts)
-        return _installed(parts[0]) if root is None else self._local(root / parts[0])
+        return self._installed(parts[0]) if root is None else self._local(root / parts[0])
 
     def attribute(self, folder: Path, name: str, level: int, attribute: str) -> object:
         """What `from name import attribute` binds."""
@@ -74,7 +89,7 @@ class Importer:
 
     def _root(self, folder: Path, parts: Sequence[str]) -> Path | None:
         """The folder of the user's from which the module is imported, if there is one."""
-        if parts[0] in sys.stdlib_module_names or parts[0] in ("numpy", "lrcheck"):
+        if _is_standard(parts[0]):
             return None
         near = [folder, self._target.parent]
         if _is_installed(parts[0]):  # which a .py file hides, as in Python, but not pandas.ipynb
@@ -86,14 +101,30 @@ class Importer:
     def _local(self, stem: Path) -> ModuleType:
         path = find_source(stem) or stem
         if path not in self._loaded:
-            label = f"{stem.name}/{path.name}" if path.name == "__init__.py" else path.name
-            namespace = self.namespace(path, label)
+            namespace = self.namespace(path)
             try:
                 if path.is_file():
-                    self._fill(namespace, path, self)
+                    with self.holding_back(False):
+                        self._fill(namespace, path, self)
             except Unavailable as error:
                 namespace.unknown_names = str(error)
         return self._loaded[path].module
+
+    def _installed(self, name: str) -> ModuleType:
+        package = name.partition(".")[0]
+        if name in sys.modules and _is_standard(package):
+            return sys.modules[name]
+        if self._holding_back:
+            raise NotImportable(f"{name} can wait")
+        if not _is_installed(package):
+            raise NotImportable(
+                f"it needs {package}, which is neither installed nor beside the file"
+            )
+        try:
+            with warnings.catch_warnings(action="ignore"):
+                return importlib.import_module(name)
+        except Exception as error:
+            raise NotImportable(f"it needs {name}, which cannot be imported: {error}") from error
 
     def _import_in_function(
         self,
@@ -120,18 +151,9 @@ def _first_with(roots: Iterable[Path], parts: Sequence[str], notebooks: bool = T
     return None
 
 
+def _is_standard(package: str) -> bool:
+    return package in sys.stdlib_module_names or package in ("numpy", "lrcheck")
+
+
 def _is_installed(package: str) -> bool:
     return package in sys.modules or importlib.util.find_spec(package) is not None
-
-
-def _installed(name: str) -> ModuleType:
-    if module := sys.modules.get(name):
-        return module
-    package = name.partition(".")[0]
-    if not _is_installed(package):
-        raise NotImportable(f"it needs {package}, which is neither installed nor beside the file")
-    try:
-        with warnings.catch_warnings(action="ignore"):
-            return importlib.import_module(name)
-    except Exception as error:
-        raise NotImportable(f"it needs {name}, which cannot be imported: {error}") from error

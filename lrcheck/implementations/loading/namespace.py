@@ -3,7 +3,7 @@
 import builtins
 import contextlib
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import count
 from types import ModuleType
 from typing import Any, NoReturn
@@ -75,6 +75,13 @@ class Namespace(dict[str, Any]):
         self.forget(name)
         self.pop(name, None)  # a builtin of the same name would be found first
         self.deferred[name] = fetch
+
+    def fetch_available(self, names: Iterable[str]) -> None:
+        """Put those of the deferred `names` that can be had now into the module itself."""
+        for name in names:
+            if name in self.deferred and name not in self.globals:
+                with contextlib.suppress(Unavailable, AttributeError):
+                    self._fetch(name)
 
     def withhold(self, name: str, reason: str) -> None:
         """Make reading `name` raise `Unavailable`."""

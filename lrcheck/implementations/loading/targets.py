@@ -78,8 +78,8 @@ def _load_located(located: Located) -> Definitions:
     name = located.target.partition(":")[0]
     if name.startswith("lrcheck.") and _find_module(name) == located.path:  # has no script
         return replace(_of_module(importlib.import_module(name)), target=located.target)
-    importer = Importer(located.path, fill_sibling)
-    execution = Execution(importer.namespace(located.path, located.label), located.path, importer)
+    importer = Importer(located.path, located.label, fill_sibling)
+    execution = Execution(importer.namespace(located.path), located.path, importer)
     asked = (located.only or "").partition(".")[0]
     execution.run(wanted=[asked])
     members = dict(execution.members)

@@ -1,6 +1,7 @@
 """Packages that are missing or slow, and the user's other files."""
 
 import sys
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -65,7 +66,8 @@ def test_a_package_is_imported_only_when_it_is_used(loaded, tmp_path_factory, mo
     site = tmp_path_factory.mktemp("site")
     write(site, {"slow_package.py": "abs = 7"})
     monkeypatch.syspath_prepend(site)
-    f = loaded("from slow_package import abs\ndef f(): return abs").members["f"]
+    helpers = {"helpers.py": "from slow_package import abs"}
+    f = loaded("from helpers import *\ndef f(): return abs", helpers).members["f"]
     assert "slow_package" not in sys.modules
     assert f() == 7
     del sys.modules["slow_package"]
@@ -92,6 +94,12 @@ def test_siblings_are_loaded_without_their_scripts(loaded, tmp_path, name, heade
     assert definitions.members["f"](4) == 8
     assert not (tmp_path / "ran").exists()
     assert "helpers" not in sys.modules
+
+
+def test_a_siblings_function_can_be_followed_before_any_call(loaded):
+    source = "from helpers import double\ndef f(z): return double(z)"
+    f = loaded(source, {"ada/helpers.py": SIBLING}, "ada/work.py").members["f"]
+    assert Path(f.__globals__["double"].__code__.co_filename) == Path("ada/helpers.py")
 
 
 def test_a_package_may_export_a_function_under_the_name_of_its_module(loaded):

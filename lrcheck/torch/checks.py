@@ -1,0 +1,150 @@
+"""torch's two signatures, and which checks their keyword arguments ask for."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+
+from lrcheck._adapters import combine, require_match, warn_of_tuning
+from lrcheck.gradients import Report
+from lrcheck.torch.functions import Function, Tensors, as_tuple, backward_of, bind
+from lrcheck.torch.modes import Modes
+from lrcheck.torch.sandbox import Sandbox
+
+
+def gradcheck(
+    func: Callable[..., Any],
+    inputs: Tensor | Sequence[Any],
+    *,
+    eps: float | None = None,
+    atol: float | None = None,
+    rtol: float | None = None,
+    raise_exception: bool = True,
+    nondet_tol: float = 0.0,
+    check_undefined_grad: bool = True,
+    check_grad_dtypes: bool = False,
+    check_batched_grad: bool = False,
+    check_batched_forward_grad: bool = False,
+    check_forward_ad: bool = False,
+    check_backward_ad: bool = True,
+    fast_mode: bool = False,
+    masked: bool | None = None,
+) -> Report:
+    """Check the derivatives of `func(*inputs)`, in the dtypes and on the devices given.
+
+    The variables are the inputs that require a gradient and, when `func` or an input is a module,
+    its parameters. Tensors, buffers, `.grad` and the random state are as before afterwards.
+
+    The keyword arguments are torch's. `eps`, `atol`, `rtol` and `nondet_tol` draw a warning, as
+    steps and noise are measured. What `fast_mode` and `check_grad_dtypes` ask for always holds.
+    `masked` concerns sparse variables, which are refused.
+
+    Returns:
+        A report, which is true for a match. With `raise_exception=False` it may be a false one.
+
+    Raises:
+        Mismatch: A derivative is wrong.
+        Inconclusive: A derivative could be neither confirmed nor refuted.
+        ValueError: `func` is random or changes a variable, or there is nothing to check.
+    """
+    __tracebackhide__ = True
+    warn_of_tuning(eps=eps, atol=atol, rtol=rtol, nondet_tol=nondet_tol or None)
+    if not (check_backward_ad or check_forward_ad):
+        raise ValueError("one of check_backward_ad and check_forward_ad must be True")
+    if check_batched_grad and not check_backward_ad:
+        raise ValueError("check_batched_grad=True needs check_backward_ad=True")
+    if check_batched_forward_grad and not check_forward_ad:
+        raise ValueError("check_batched_forward_grad=True needs check_forward_ad=True")
+    wanted = {
+        Modes.backward: check_backward_ad and "the backward pass",
+        Modes.forward: check_forward_ad and "forward mode",
+        Modes.batched_backward: check_batched_grad and "the batched backward pass",
+        Modes.batched_forward: check_batched_forward_grad and "batched forward mode",
+        Modes.undefined: check_backward_ad and check_undefined_grad and "undefined gradients",
+    }
+    with Sandbox() as sandbox, torch.enable_grad():
+        return _check(bind(func, inputs, sandbox)[0], wanted, raise_exception)
+
+
+def gradgradcheck(
+    func: Callable[..., Any],
+    inputs: Tensor | Sequence[Any],
+    grad_outputs: Tensor | Sequence[Tensor | None] | None = None,
+    *,
+    eps: float | None = None,
+    atol: float | None = None,
+    rtol: float | None = None,
+    gen_non_contig_grad_outputs: bool = False,
+    raise_exception: bool = True,
+    nondet_tol: float = 0.0,
+    check_undefined_grad: bool = True,
+    check_grad_dtypes: bool = False,
+    check_batched_grad: bool = False,
+    check_fwd_over_rev: bool = False,
+    check_rev_over_rev: bool = True,
+    fast_mode: bool = False,
+    masked: bool = False,
+) -> Report:
+    """Check the derivatives of `func`'s backward pass; `gradcheck` checks the pass itself.
+
+    `grad_outputs` holds a gradient for each differentiable output, and is seeded noise by default.
+    Those that require a gradient are variables too. All else is as in `gradcheck`.
+    """
+    __tracebackhide__ = True
+    warn_of_tuning(eps=eps, atol=atol, rtol=rtol, nondet_tol=nondet_tol or None)
+    if not (check_rev_over_rev or check_fwd_over_rev):
+        raise ValueError("one of check_rev_over_rev and check_fwd_over_rev must be True")
+    if check_batched_grad and not check_rev_over_rev:
+        raise ValueError("check_batched_grad=True needs check_rev_over_rev=True")
+    wanted = {
+        Modes.backward: check_rev_over_rev and "the double backward pass",
+        Modes.forward: check_fwd_over_rev and "forward mode over the backward pass",
+        Modes.batched_backward: check_batched_grad and "the batched double backward pass",
+        Modes.undefined: check_rev_over_rev and check_undefined_grad and "undefined gradients",
+    }
+    with Sandbox() as sandbox, torch.enable_grad():
+        function, outputs = bind(func, inputs, sandbox)
+        if grad_outputs is None:
+            grad_outputs = _noise_like(outputs, gen_non_contig_grad_outputs)
+        cotangents = _cotangents(as_tuple(grad_outputs), outputs, sandbox)
+        return _check(backward_of(function, cotangents), wanted, raise_exception)
+
+
+def _check(
+    function: Function, wanted: dict[Callable[[Modes], Report], Any], raise_exception: bool
+) -> Report:
+    """Run each check that has a title."""
+    __tracebackhide__ = True
+    modes = Modes(function)
+    titled = ((title, check(modes)) for check, title in wanted.items() if title)
+    report = combine(titled, function.notes)
+    return require_match(report) if raise_exception else report
+
+
+def _noise_like(outputs: Tensors, strided: bool) -> list[Tensor]:
+    generator = torch.Generator().manual_seed(0)
+    noise = []
+    for y in outputs.values():
+        dtype = torch.promote_types(y.dtype, torch.float32)
+        pairs = torch.randn((*y.shape, 2), dtype=dtype, generator=generator).to(y.detach())
+        v = pairs[..., 0] if strided else pairs[..., 0].contiguous()
+        noise.append(v.requires_grad_(y.requires_grad))
+    return noise
+
+
+def _cotangents(given: Sequence[Tensor | None], outputs: Tensors, sandbox: Sandbox) -> Tensors:
+    """The outputs' gradients by name, as tensors of our own. None stands for 1, as in torch."""
+    __tracebackhide__ = True
+    if len(given) != len(outputs):
+        raise ValueError(
+            f"grad_outputs has {len(given)} entries, for {len(outputs)} differentiable outputs"
+        )
+    cotangents = {}
+    for index, (v, y) in enumerate(zip(given, outputs.values(), strict=True)):
+        own = y.new_ones(()) if v is None else v.detach().requires_grad_(v.requires_grad)
+        if own.shape != y.shape:
+            raise ValueError(f"grad_outputs[{index}] must be a tensor of shape {tuple(y.shape)}")
+        sandbox.borrow(own)
+        cotangents[f"grad_outputs[{index}]"] = own
+    return cotangents

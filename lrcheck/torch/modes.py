@@ -1,0 +1,152 @@
+"""A function of tensors and its derivatives in each mode, in the numpy that the checker speaks."""
+
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+import torch
+from numpy.typing import NDArray
+from torch import Tensor
+from torch.autograd import forward_ad
+
+from lrcheck._adapters import examine
+from lrcheck.gradients import Report, Verdict
+from lrcheck.gradients.products import forward, reverse
+from lrcheck.gradients.trees import BFloat16, Name
+from lrcheck.torch.functions import Function, Tensors, pull_back
+
+Arrays = dict[Name, NDArray[Any]]
+
+
+class Modes:
+    """The checks of one function, whose variables must be borrowed: they are written to.
+
+    Each method that takes arrays computes on the variables' own devices and in their dtypes.
+    """
+
+    def __init__(self, function: Function) -> None:
+        self._call = function.call
+        self._names = [Name(name) for name in function.variables]
+        self._tensors = list(function.variables.values())
+        self._start = _to_numpy(self._names, self._tensors)
+        self._latest: tuple[list[bytes], Tensors] | None = None
+
+    def backward(self) -> Report:
+        __tracebackhide__ = True
+        return examine(reverse, self._f, self._vjp, self._start)
+
+    def batched_backward(self) -> Report:
+        __tracebackhide__ = True
+        return examine(reverse, self._f, self._batched_vjp, self._start)
+
+    def forward(self) -> Report:
+        __tracebackhide__ = True
+        return examine(forward, self._f, self._jvp, self._start)
+
+    def batched_forward(self) -> Report:
+        __tracebackhide__ = True
+        return examine(forward, self._f, self._batched_jvp, self._start)
+
+    def undefined(self) -> Report:
+        """An output's gradient that is None, alone or with all the others, must act as zeros."""
+        __tracebackhide__ = True
+        outputs = self._graph({name: _plain(array) for name, array in self._start.items()})
+        zeros = [torch.zeros_like(y) for y in outputs.values()]
+        for names in dict.fromkeys([tuple(outputs), *((name,) for name in outputs)]):
+            cut = [_Undefined.apply(y) if name in names else y for name, y in outputs.items()]
+            where = f"when the gradient of {' and '.join(names)} is None"
+            try:
+                gradients = pull_back(cut, self._tensors, zeros)
+            except Exception as error:
+                return Report(Verdict.MISMATCH, f"backward raises {error!r} {where}.")
+            if any((gradient.abs() > 0).any() for gradient in gradients):
+                return Report(Verdict.MISMATCH, f"backward does not return zeros {where}.")
+        return Report(Verdict.MATCH, "None acts as zeros.", resolution=0.0)
+
+    def _f(self, x: Arrays) -> dict[Name, Any]:
+        __tracebackhide__ = True
+        self._latest = None
+        outputs = self._graph(x)
+        return _to_numpy(outputs, outputs.values())
+
+    def _vjp(self, x: Arrays, v: Arrays) -> dict[Name, Any]:
+        __tracebackhide__ = True
+        outputs = self._graph(x)
+        cotangents = _to_torch(v, outputs, outputs.values())
+        return _to_numpy(self._names, pull_back(outputs.values(), self._tensors, cotangents))
+
+    def _batched_vjp(self, x: Arrays, v: Arrays) -> dict[Name, Any]:
+        __tracebackhide__ = True
+        outputs = self._graph(x)
+        batch = [torch.stack([-row, row]) for row in _to_torch(v, outputs, outputs.values())]
+        gradients = pull_back(outputs.values(), self._tensors, batch, is_grads_batched=True)
+        return _to_numpy(self._names, [rows[1] for rows in gradients])
+
+    def _jvp(self, x: Arrays, v: Arrays) -> dict[Name, Any]:
+        __tracebackhide__ = True
+        self._write(x)
+        slopes = self._push_forward(_to_torch(v, self._names, self._tensors))
+        return _to_numpy(slopes, slopes.values())
+
+    def _batched_jvp(self, x: Arrays, v: Arrays) -> dict[Name, Any]:
+        __tracebackhide__ = True
+        names = list(self._graph(x))
+        self._write(x)
+        batch = [torch.stack([-row, row]) for row in _to_torch(v, self._names, self._tensors)]
+        # The vmap of torch's own checker: torch.vmap refuses a Function with no setup_context.
+        push = torch._vmap_internals._vmap(lambda *t: tuple(self._push_forward(t).values()))
+        return _to_numpy(names, [rows[1] for rows in push(*batch)])
+
+    def _push_forward(self, tangents: Iterable[Tensor]) -> Tensors:
+        __tracebackhide__ = True
+        with forward_ad.dual_level():
+            duals = [
+                forward_ad.make_dual(*pair) for pair in zip(self._tensors, tangents, strict=True)
+            ]
+            pairs = {name: forward_ad.unpack_dual(y) for name, y in self._call(duals).items()}
+        return {name: torch.zeros_like(y) if t is None else t for name, (y, t) in pairs.items()}
+
+    def _graph(self, x: Arrays) -> Tensors:
+        """The outputs at x. Only the latest call's graph is sound, as all share the variables."""
+        __tracebackhide__ = True
+        point = [x[name].tobytes() for name in self._names]
+        if self._latest is None or self._latest[0] != point:
+            self._write(x)
+            self._latest = point, self._call(self._tensors)
+        return self._latest[1]
+
+    def _write(self, x: Arrays) -> None:
+        self._latest = None
+        for name, tensor in zip(self._names, self._tensors, strict=True):
+            tensor.data.copy_(torch.from_numpy(x[name]))
+
+
+class _Undefined(torch.autograd.Function):
+    """The identity, whose backward pass hands on None."""
+
+    @staticmethod
+    def forward(ctx: Any, y: Tensor) -> Tensor:
+        return y.clone()
+
+    @staticmethod
+    def backward(ctx: Any, *_: Tensor) -> None:
+        return None
+
+
+def _to_numpy(names: Iterable[str], tensors: Iterable[Tensor]) -> dict[Name, Any]:
+    return {Name(name): _array(tensor) for name, tensor in zip(names, tensors, strict=True)}
+
+
+def _array(tensor: Tensor) -> NDArray[Any] | BFloat16:
+    if tensor.dtype == torch.bfloat16:
+        return BFloat16(tensor.float().numpy(force=True))
+    return np.array(tensor.numpy(force=True))
+
+
+def _plain(array: NDArray[Any] | BFloat16) -> NDArray[Any]:
+    return array.values if isinstance(array, BFloat16) else array
+
+
+def _to_torch(arrays: Arrays, names: Iterable[str], likes: Iterable[Tensor]) -> list[Tensor]:
+    pairs = zip(names, likes, strict=True)
+    return [torch.from_numpy(arrays[Name(name)]).to(like, copy=True) for name, like in pairs]

@@ -1,0 +1,124 @@
+"""Lets a check change tensors, modules and the random state, and then puts them all back."""
+
+import threading
+import warnings
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from typing import Any, Self
+
+import torch
+from torch import Tensor, nn
+
+
+class Sandbox:
+    """Inside it, borrowed tensors live in private memory and borrowed modules keep no state.
+
+    A borrowed tensor stays the same object, so a function that ignores its arguments and reads
+    a model's parameters, as torch's own checker allows, still sees what is written to them.
+    """
+
+    def __init__(self) -> None:
+        self.modules: dict[nn.Module, str] = {}  # With each one's path in its outermost module.
+        self._tensors: dict[Tensor, tuple[Tensor, Tensor | None]] = {}
+        self._tables: list[tuple[dict[str, Any], dict[str, Any]]] = []
+        self._random = {torch.device("cpu"): torch.get_rng_state()}
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        for table, entries in self._tables:
+            table.clear()
+            table.update(entries)
+        for tensor, (data, grad) in self._tensors.items():
+            tensor.data = data
+            if tensor.is_leaf:
+                tensor.grad = grad
+        for device, state in self._random.items():
+            if device.type == "cpu":
+                torch.set_rng_state(state)
+            else:
+                torch.get_device_module(device).set_rng_state(state, device)
+
+    def borrow(self, tensor: Tensor) -> None:
+        """Move a tensor to private memory on its own device, and set its `.grad` aside."""
+        if tensor in self._tensors or tensor.layout != torch.strided or tensor.is_nested:
+            return
+        if tensor.device not in self._random:
+            self._random[tensor.device] = _random_state(tensor.device)
+        data, grad = tensor.data, tensor.grad if tensor.is_leaf else None
+        self._tensors[tensor] = data, grad
+        tensor.data = data.clone() if isinstance(tensor, nn.Parameter) else _twin(data)
+        if grad is not None:
+            tensor.grad = None
+
+    def borrow_module(self, outermost: nn.Module) -> None:
+        """Borrow a module's parameters, and lend it copies of its buffers."""
+        for path, module in outermost.named_modules():
+            if module in self.modules:
+                continue
+            self.modules[module] = path
+            for parameter in module.parameters(recurse=False):
+                self.borrow(parameter)
+            for table in (module._parameters, module._buffers):
+                self._tables.append((table, dict(table)))
+                _fill(*self._tables[-1], {})
+
+    def reset(self, stand_ins: Mapping[Tensor, Tensor]) -> None:
+        """Give each module its buffers as they first were, and these stand-ins for parameters."""
+        for table, entries in self._tables:
+            _fill(table, entries, stand_ins)
+
+    def has_changed(self, tensor: Tensor) -> bool:
+        first = self._tensors[tensor][0]
+        return not (
+            torch.equal(tensor, first) or torch.equal(tensor.nan_to_num(), first.nan_to_num())
+        )
+
+    def random_state(self) -> list[bytes]:
+        return [_random_state(device).numpy().tobytes() for device in self._random]
+
+    @contextmanager
+    def watching(self) -> Iterator[None]:
+        """Borrow each module that this thread calls meanwhile, just before it runs."""
+        thread = threading.get_ident()
+
+        def notice(module: nn.Module, _: object) -> None:
+            if not torch.compiler.is_compiling() and threading.get_ident() == thread:
+                self.borrow_module(module)
+
+        with nn.modules.module.register_module_forward_pre_hook(notice), warnings.catch_warnings():
+            warnings.filterwarnings("ignore", ".* when there are global hooks on modules")
+            yield
+
+
+def _fill(
+    table: dict[str, Any], entries: dict[str, Any], stand_ins: Mapping[Tensor, Tensor]
+) -> None:
+    for name, entry in entries.items():
+        is_state = entry is not None and not entry.requires_grad and type(entry) is Tensor
+        table[name] = entry.clone() if is_state else stand_ins.get(entry, entry)
+
+
+def _twin(data: Tensor) -> Tensor:
+    """A copy with the same strides and offset, since a wrong backward pass may depend on them."""
+    if type(data) is not Tensor or data.is_conj() or data.is_neg() or _overlaps(data):
+        return data.clone()
+    storage = data.untyped_storage().clone()
+    return data.new_empty(0).set_(storage, data.storage_offset(), data.shape, data.stride())
+
+
+def _overlaps(data: Tensor) -> bool:
+    """Whether two entries may share an address, as after `expand` or `unfold`."""
+    reach = 1
+    for stride, size in sorted(zip(data.stride(), data.shape, strict=True)):
+        if size > 1 and stride < reach:
+            return True
+        reach += stride * (size - 1)
+    return False
+
+
+def _random_state(device: torch.device) -> Tensor:
+    if device.type == "cpu":
+        return torch.get_rng_state()
+    return torch.get_device_module(device).get_rng_state(device)

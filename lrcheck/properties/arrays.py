@@ -31,6 +31,7 @@ METHODS = (
     "ravel",
     "reshape",
     "squeeze",
+    "take",
 )
 # Functions that broadcast their arguments, as ufuncs do.
 BROADCASTERS = (np.where, np.clip, np.isclose)

@@ -12,6 +12,7 @@ from typing import Generic, TypeVar
 import hypothesis
 from hypothesis import HealthCheck, Phase, Verbosity, control
 from hypothesis.errors import Flaky, UnsatisfiedAssumption
+from hypothesis.internal.conjecture.engine import ConjectureRunner
 from hypothesis.internal.conjecture.providers import HypothesisProvider
 from hypothesis.strategies import SearchStrategy
 
@@ -20,7 +21,13 @@ T = TypeVar("T")
 # Enough calls to shrink a small problem fully, and a bound on the time that a large one takes.
 SHRINKS = 500
 
-_DRAW_CONSTANT = HypothesisProvider._maybe_draw_constant
+# Two habits of Hypothesis for which it has no setting.
+_UNWANTED: tuple[tuple[type, str], ...] = (
+    # It mixes in the constants of every imported local module, and caches them in ./.hypothesis.
+    (HypothesisProvider, "_maybe_draw_constant"),
+    # It spends most examples on copies of the last, with one part written over another.
+    (ConjectureRunner, "generate_mutations_from"),
+)
 
 
 @dataclass(frozen=True)
@@ -107,17 +114,17 @@ def _run(strategy: SearchStrategy[T], visit: Callable[[T], None], seed: int, exa
 
 @contextmanager
 def _isolated() -> Iterator[None]:
-    """Switch off two things for which Hypothesis has no setting.
-
-    It mixes the constants of every imported local module into its draws, and caches them in
-    ./.hypothesis. And it fails an enclosing `@given` test for nesting.
-    """
-    provider, name = HypothesisProvider, "_maybe_draw_constant"
-    outermost = getattr(provider, name) is _DRAW_CONSTANT
-    setattr(provider, name, lambda *_, **__: None)
+    """Switch off `_UNWANTED`, and hide any enclosing `@given` test, which would fail for nesting."""
+    active = [(cls, name, f) for cls, name in _UNWANTED if (f := getattr(cls, name)) is not _skip]
+    for cls, name, _ in active:
+        setattr(cls, name, _skip)
     try:
         with control._current_build_context.with_value(None):
             yield
     finally:
-        if outermost:
-            setattr(provider, name, _DRAW_CONSTANT)
+        for cls, name, method in active:
+            setattr(cls, name, method)
+
+
+def _skip(*args: object, **kwargs: object) -> None:
+    return None

@@ -3,20 +3,9 @@
 import numpy as np
 
 from lrcheck.gradients.problem import Problem
-from lrcheck.gradients.trees import Indices, Vector, norm
+from lrcheck.gradients.trees import Indices, Vector
 
 _ELBOW_ROOM = 0.1  # Nearer to a bound than this fraction of its scale, an entry moves inward.
-
-
-def wide_scale(problem: Problem) -> Vector:
-    """A length for each entry: its size, or the typical size in its leaf if that is larger."""
-    scale = np.abs(problem.x)
-    for leaf in problem.layout.leaves:
-        part = scale[leaf.span]
-        if part.size:
-            typical = _rms(part) or _rms(problem.x) or 1.0
-            np.maximum(part, typical, out=part)
-    return scale
 
 
 def own_scale(problem: Problem, wide: Vector) -> Vector:
@@ -34,7 +23,7 @@ def displace(
     problem: Problem, t: float, scale: Vector | None = None, signs: Vector | None = None
 ) -> tuple[Vector, Vector]:
     """Two opposite points, about `t` times the scale (by default its own) from x in each entry."""
-    scale = own_scale(problem, wide_scale(problem)) if scale is None else scale
+    scale = own_scale(problem, problem.wide_scale) if scale is None else scale
     step = t * draw(problem, np.arange(scale.size), scale, signs)
     return problem.layout.round(problem.x + step), problem.layout.round(problem.x - step)
 
@@ -81,7 +70,3 @@ def halve(x: Vector, entries: Indices) -> list[Indices]:
     zeros = sizes.size - np.count_nonzero(sizes)
     cut = zeros if 0 < zeros < sizes.size else sizes.size // 2
     return [np.sort(entries[order[:cut]]), np.sort(entries[order[cut:]])]
-
-
-def _rms(vector: Vector) -> float:
-    return float(norm(vector) / vector.size**0.5)

@@ -33,6 +33,7 @@ class Estimate(NamedTuple):
     gain: float  # The error in `slope` that a unit of noise in f causes.
     gap_gain: float
     rounding: float
+    flat: bool
 
 
 class Line:
@@ -44,6 +45,12 @@ class Line:
         self._origin = problem.x[self._where]
         self._gradient = problem.claim.entries[self._where]
         self.samples: dict[float, Sample] = {}
+
+    @property
+    def slack(self) -> float:
+        """How far the claimed slope may be moved, when the claim is a fitted repair."""
+        slack = self.problem.claim.slack
+        return 0.0 if slack is None else abs(float(slack[self.entries].dot(self.direction)))
 
     def part(self, chosen: slice) -> "Line":
         return Line(self.problem, self.entries[chosen], self.direction[chosen], self.eps)
@@ -70,7 +77,7 @@ class Line:
             point = self.point(t)
             change, size = self.problem.probe(point)
             residual = change - self.claimed(point[self._where] - self._origin)
-            noise = rounding(size, self.problem.target.eps) + DOUBLE_EPS * abs(residual)
+            noise = self.problem.rounding(size) + DOUBLE_EPS * abs(residual)
             self.samples[t] = Sample(residual, change, noise)
         return self.samples[t]
 
@@ -81,7 +88,9 @@ class Line:
         if side:
             weights, gain = _stencil(ratio, _ALL[:depth], 1)
             slope = side * sum(w * a.residual for w, a in zip(weights, ahead, strict=True))
-            return Estimate(slope / h, 0.0, gain / h, gain / h, ahead[0].rounding)
+            return Estimate(
+                slope / h, 0.0, gain / h, gain / h, ahead[0].rounding, not ahead[0].change
+            )
         behind = [self.sample(-step) for step in steps]
         odd, gain = _stencil(ratio, _ODD[:depth], 2)
         even, gap_gain = _stencil(ratio, _EVEN[:depth], 2)
@@ -90,7 +99,22 @@ class Line:
             slope += w * (a.residual - b.residual)
             gap += v * (a.residual + b.residual)
         noise = max(ahead[0].rounding, behind[0].rounding)
-        return Estimate(slope / h, gap / h, gain / h, gap_gain / h, noise)
+        return Estimate(
+            slope / h,
+            gap / h,
+            gain / h,
+            gap_gain / h,
+            noise,
+            not (ahead[0].change or behind[0].change),
+        )
+
+    def steepest_chord(self, shortest: float, longest: float) -> float:
+        """The largest |change of f / t| among the samples so far, over a range of |t|."""
+        samples = ((abs(t), abs(sample.change)) for t, sample in self.samples.items())
+        return max(
+            (change / t for t, change in samples if shortest <= t <= longest and change > 0),
+            default=0.0,
+        )
 
     def curve(self) -> tuple[tuple[float, float], ...]:
         """Each step taken on both sides, with the plain central difference of the residual."""
@@ -99,11 +123,6 @@ class Line:
             for t, ahead in sorted(self.samples.items())
             if t > 0 and -t in self.samples
         )
-
-
-def rounding(size: float, eps: float) -> float:
-    """The error in storing a number, down to where its type underflows or is flushed to zero."""
-    return eps / 2 * size + (1e-307 if eps <= DOUBLE_EPS else 6e-8 if eps == 2**-10 else 1e-38)
 
 
 @cache

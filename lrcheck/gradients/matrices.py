@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from lrcheck.gradients.accusation import TOLERANCE
+from lrcheck.gradients.defence import TOLERANCE
 from lrcheck.gradients.outputs import Outputs
 from lrcheck.gradients.problem import Claim
 from lrcheck.gradients.question import Question

@@ -8,15 +8,14 @@ from typing import Any
 import numpy as np
 
 from lrcheck.gradients import directions
-from lrcheck.gradients.accusation import Evidence, measure
 from lrcheck.gradients.calls import Code
-from lrcheck.gradients.causes import Repair
-from lrcheck.gradients.explanation import as_entry, examine
+from lrcheck.gradients.evidence import Evidence, measure
+from lrcheck.gradients.explanation import examine, worst_first
 from lrcheck.gradients.lines import Line
 from lrcheck.gradients.problem import Claim, Problem
 from lrcheck.gradients.question import Question, quietly, require_finite, require_own_results
+from lrcheck.gradients.repairs import Repair
 from lrcheck.gradients.report import Entry, Report, Verdict
-from lrcheck.gradients.slopes import Ladder
 from lrcheck.gradients.trees import Layout, Vector, norm
 
 Pull = Callable[[Vector, Vector], Claim]
@@ -109,14 +108,13 @@ class Outputs:
         if not evidence:
             return report
         worst = [self._pin(item, weights, pull, matrix) for item in evidence]
-        worst.sort(key=lambda entry: -abs(entry.claimed - entry.measured))
-        return replace(report, worst=tuple(worst))
+        return replace(report, worst=worst_first(worst))
 
     def _pin(self, evidence: Evidence, weights: Vector, pull: Pull, matrix: bool) -> Entry:
         (line, reading), problem = evidence, evidence.line.problem
-        whole = as_entry(evidence)
+        whole = evidence.as_entry()
         whole = whole._replace(path=f"{whole.path} (summed over weighted outputs)".lstrip())
-        suspects, share, ladder = np.flatnonzero(weights), reading.slope, Ladder(line)
+        suspects, share = np.flatnonzero(weights), reading.slope
         if line.entries.size > 1 or not suspects.size:
             return whole
 
@@ -129,7 +127,7 @@ class Outputs:
         while suspects.size > 1:
             first, second = np.array_split(suspects, 2)
             half = Line(restricted(first, weights[first]), line.entries, line.direction, line.eps)
-            part = ladder.estimate(half, reading.step, reading.side).slope
+            part = reading.repeat(half)
             suspects, share = (
                 (first, part) if abs(part) >= abs(share - part) else (second, share - part)
             )
@@ -137,7 +135,7 @@ class Outputs:
         single = measure(restricted(row, 1.0), column)
         if not single.reading.excess > 0:
             return whole
-        return as_entry(single)._replace(path=self.path_of(row, column, matrix))
+        return single.as_entry()._replace(path=self.path_of(row, column, matrix))
 
     def path_of(self, row: int, column: int, matrix: bool) -> str:
         """`[2, 1]` for an entry of a plain Jacobian, and otherwise `d f(x)[2] / d x['w'][1]`."""

@@ -3,13 +3,14 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from lrcheck.gradients.bounds import Bounds
 from lrcheck.gradients.calls import Code, Misbehaviour, require_same
-from lrcheck.gradients.trees import Layout, Vector, norm
+from lrcheck.gradients.trees import Layout, Vector, norm, rms, smallest
 
 
 class Claim(NamedTuple):
@@ -56,15 +57,32 @@ class Problem:
     bounds: Bounds | None
     rng: np.random.Generator
     obstacle: str = "f is NaN or infinite"  # Why the last probe that failed did so.
+    grain: float = 0.0  # The precision of f: its type's, until it shows itself to be coarser.
+
+    def __post_init__(self) -> None:
+        self.grain = max(self.grain, self.target.eps)
 
     @property
     def layout(self) -> Layout:
         return self.target.code.layout
 
-    @property
+    @cached_property
+    def wide_scale(self) -> Vector:
+        """A length for each entry: its size, or the typical size in its leaf if that is larger."""
+        scale = np.abs(self.x)
+        for leaf in self.layout.leaves:
+            if (part := scale[leaf.span]).size:
+                np.maximum(part, rms(part) or rms(self.x) or 1.0, out=part)
+        return scale
+
+    @cached_property
     def size(self) -> float:
         """The magnitude of f at x."""
         return self.target.compare(self.value, self.value)[1]
+
+    def rounding(self, size: float) -> float:
+        """The error in storing a value of f of this size."""
+        return self.grain / 2 * size + smallest(self.target.eps)
 
     def value_at(self, point: Vector) -> Any:
         """The function's value at a point, or None where it cannot be called."""

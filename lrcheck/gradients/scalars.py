@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lrcheck.gradients import directions
-from lrcheck.gradients.accusation import measure
 from lrcheck.gradients.calls import Code
-from lrcheck.gradients.explanation import as_entry, examine
+from lrcheck.gradients.evidence import measure
+from lrcheck.gradients.explanation import examine
 from lrcheck.gradients.problem import Claim, Problem
 from lrcheck.gradients.question import Question, quietly, require_finite, require_own_results
 from lrcheck.gradients.report import Report
@@ -76,7 +76,7 @@ def numerical_gradient(
     problem = _pose(question, lambda _: nothing, None)
     with quietly():
         problem.require_repeatable(directions.displace(problem, 0.02)[0], 2)
-        entries = [as_entry(measure(problem, i)) for i in range(layout.size)]
+        entries = [measure(problem, i).as_entry() for i in range(layout.size)]
         value = np.array([entry.measured for entry in entries])
         error = np.array([entry.error for entry in entries])
         error += 2 * np.abs(layout.round(value.copy()) - value)  # x's dtype must hold the value.

@@ -5,16 +5,20 @@ import math
 import numpy as np
 
 from lrcheck.gradients import directions
-from lrcheck.gradients.accusation import TOLERANCE, Charge, accuse
+from lrcheck.gradients.accusation import Charge, accuse
+from lrcheck.gradients.defence import TOLERANCE
+from lrcheck.gradients.evidence import Evidence
+from lrcheck.gradients.ladder import climb
 from lrcheck.gradients.lines import Line
 from lrcheck.gradients.problem import Problem
-from lrcheck.gradients.slopes import Ladder, Reading, finest_glance, glance
+from lrcheck.gradients.readings import Reading, finest_goal, glance
 from lrcheck.gradients.trees import Indices, Vector, norm
 
 _AGREEMENT = 1e-6  # Of a typical entry's effect. Chance meets this about once in a million.
 _COVERED = 1e-3  # Each entry is pursued until an error of this fraction of it would show...
 _NEGLIGIBLE = 2e-10  # ...or one of this fraction of the largest entry.
 _OVERALL = 1e-5  # An error of this fraction in all entries at once should show, even in float32.
+_FLAT = 1e-13  # Beside the slopes nearby, an error this small is rounding.
 _SHORT = 1e-3  # A best step under this fraction of x was held back by some entry of the line.
 _MOST_LINES = 48  # Enough to give each entry of a small problem a line of its own.
 
@@ -34,20 +38,23 @@ class Survey:
         self.problem, self.gradient = problem, problem.claim.entries
         self.entries = np.arange(problem.x.size) if chosen is None else chosen
         self.bound = np.full(problem.x.size, math.inf)
-        self.scale = directions.wide_scale(problem)
+        self.scale = problem.wide_scale.copy()
         self.charge: Charge | None = None
         self.kinks: set[bool] = set()
         self.variation = 0.0
         self.lines: list[Line] = []
         self.outside_kink = False
         self._sizes = np.abs(self.gradient)
-        self._floor = finest_glance(problem.target.eps, problem.size)
         self._wanted = np.maximum(_COVERED * self._sizes, _NEGLIGIBLE * self._sizes.max())
         self._cramped = np.zeros(problem.x.size, dtype=bool)
         self._repeatable = False
         for self._eps, entries in self._by_precision():
             if not self.charge:
                 self._run(entries)
+
+    @property
+    def _floor(self) -> float:
+        return finest_goal(self.problem)
 
     def _by_precision(self) -> list[tuple[float, Indices]]:
         layout = self.problem.layout
@@ -114,7 +121,7 @@ class Survey:
                 pending.append(damped)
 
     def _is_open(self, entries: Indices) -> np.typing.NDArray[np.bool_]:
-        reachable = 4 * self._floor / self.scale[entries]
+        reachable = 4 * self._floor / self.scale[entries] + _FLAT * self.variation
         return ~(self.bound[entries] <= np.maximum(self._wanted[entries], reachable))
 
     def _examine(
@@ -125,18 +132,17 @@ class Survey:
         problem = self.problem
         line = Line(problem, entries, directions.draw(problem, entries, scale, signs), self._eps)
         self.lines.append(line)
-        if problem.claim.slack is not None:
-            goal += abs(problem.claim.slack[entries].dot(line.direction))
+        goal += line.slack
         reading = glance(line, goal)
         if reading is None:
             if not self._repeatable:
                 problem.require_repeatable(line.point(next(iter(line.samples))), 1)
                 self._repeatable = True
-            reading = Ladder(line).climb(goal)
+            reading = climb(line, goal)
             if reading.gap:
                 self.kinks.add(reading.gap > 0)
             if reading.excess > goal:
-                self.charge = accuse(line, reading)
+                self.charge = accuse(Evidence(line, reading))
                 self.outside_kink |= reading.excess > TOLERANCE * abs(reading.gap) > 0
         self._record(line, reading, goal)
         return reading

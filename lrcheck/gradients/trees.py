@@ -16,6 +16,7 @@ Vector = NDArray[np.float64]
 Indices = NDArray[np.intp]
 
 DOUBLE_EPS = 2.0**-52
+_HALF_EPS = 2.0**-10
 _BFLOAT16_BITS = 8
 _NAMESPACE = "lrcheck"
 
@@ -27,6 +28,15 @@ def norm(vector: Vector) -> float:
         return plain
     largest = float(np.abs(vector).max())
     return largest * float(np.linalg.norm(vector / largest))
+
+
+def rms(vector: Vector) -> float:
+    return norm(vector) / math.sqrt(vector.size)
+
+
+def smallest(eps: float) -> float:
+    """Where numbers of this precision underflow, or may be flushed to zero."""
+    return 1e-307 if eps <= DOUBLE_EPS else 6e-8 if eps == _HALF_EPS else 1e-38
 
 
 class BFloat16:
@@ -53,6 +63,14 @@ class Leaf(NamedTuple):
     @property
     def path(self) -> str:
         return "".join(key if isinstance(key, Name) else f"[{key!r}]" for key in self.keys)
+
+    @property
+    def entries(self) -> Indices:
+        return np.arange(self.span.start, self.span.stop)
+
+    @property
+    def tiny(self) -> float:
+        return smallest(self.eps)
 
     def build(self, vector: Vector) -> Any:
         values = vector[self.span].copy()

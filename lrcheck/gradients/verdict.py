@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from lrcheck.gradients import directions
-from lrcheck.gradients.accusation import KINKED, SATURATED, TOLERANCE, change_to_origin, shake
+from lrcheck.gradients.defence import SMOOTH_SOLVER, Doubt, shake, slope_to_origin
 from lrcheck.gradients.problem import Problem
 from lrcheck.gradients.report import Report, Verdict
 from lrcheck.gradients.survey import Survey
@@ -30,7 +30,7 @@ def decide(problem: Problem) -> tuple[Report, Survey]:
     reason = blind_spot or _uniform_leaf(problem)
     if not reason:
         return report, survey
-    other = nearby(survey, _UNSATURATED if reason == SATURATED else 1.0)
+    other = nearby(survey, _UNSATURATED if reason == Doubt.PLATEAU else 1.0)
     if other is None:
         why = "no nearby point would serve" if problem.derive else "only a function can be"
         return _noting(report, f"{_sentence(reason)}, but {why} checked elsewhere."), survey
@@ -38,7 +38,9 @@ def decide(problem: Problem) -> tuple[Report, Survey]:
     there = assess(second)[0]
     if there.verdict == Verdict.MISMATCH:
         return _noting(there, f"{_sentence(reason)}, so this was found at a nearby point."), second
-    excused = reason == SATURATED or (survey.kinks and not _is_doubted(survey))
+    excused = (reason == Doubt.PLATEAU and _is_stuck(survey)) or (
+        survey.kinks and not _is_doubted(survey)
+    )
     if report.verdict != Verdict.MATCH and there.verdict == Verdict.MATCH and excused:
         report = there
     note = f"{_sentence(reason)}, so a nearby point was checked too: {there.verdict}."
@@ -50,7 +52,7 @@ def assess(survey: Survey) -> tuple[Report, str | None]:
     if survey.charge and not survey.charge.doubt:
         return Report(Verdict.MISMATCH, "the derivative is wrong."), None
     if _is_doubted(survey):
-        doubt = survey.charge.doubt if survey.charge else KINKED
+        doubt = survey.charge.doubt if survey.charge else Doubt.KINK
         advice = "Try a generic point, with no zeros, ties or extreme values."
         return Report(Verdict.INCONCLUSIVE, f"{doubt}.", notes=(advice,)), doubt
     problem, entries = survey.problem, survey.entries
@@ -67,7 +69,7 @@ def assess(survey: Survey) -> tuple[Report, str | None]:
         typical = np.maximum(np.abs(gradient), size / math.sqrt(gradient.size))
         return _match(float((bound / typical).max())), kink
     if math.isfinite(worst):
-        variation = max(survey.variation, change_to_origin(problem))
+        variation = max(survey.variation, slope_to_origin(problem))
         if variation and max(worst / coarsest, size) <= _STATIONARY * variation:
             return _match(
                 worst / variation, "the slopes nearby"
@@ -104,6 +106,14 @@ def _is_doubted(survey: Survey) -> bool:
     return bool(survey.charge) or (survey.outside_kink and len(survey.kinks) == 1)
 
 
+def _is_stuck(survey: Survey) -> bool:
+    """Whether the accused entries ignore a small move of x, as numbers that were rounded away do."""
+    problem = survey.problem
+    accused = survey.charge.confirmed[0].line.entries if survey.charge else survey.entries
+    claim = problem.claim_at(directions.displace(problem, problem.layout.eps**0.5)[0])
+    return bool(claim and (claim.entries == survey.gradient)[accused].all())
+
+
 def _is_constant(survey: Survey, worst: float) -> bool:
     """Whether f moves by no more than rounding, and the claim is zero but for rounding."""
     problem = survey.problem
@@ -116,7 +126,7 @@ def _is_constant(survey: Survey, worst: float) -> bool:
 
 
 def _match(resolution: float, measure: str = "an entry") -> Report:
-    resolution = 2 * max(resolution, TOLERANCE)
+    resolution = 2 * max(resolution, SMOOTH_SOLVER)
     summary = f"errors above {resolution:.0e} of {measure} are ruled out."
     return Report(Verdict.MATCH, summary, resolution)
 

@@ -27,13 +27,14 @@ def wrong_gradients(grad, x, rng):
     """Wrong versions of a gradient, by name. One that equals the right one at x is left out.
 
     The single entries are drawn from the larger half, by their effect `|g x|`. The weight decay
-    is a thousandth of the gradient by that measure.
+    is a thousandth of the gradient by that measure; at an optimum, of a millionth of that nearby.
     """
     right = grad(x).astype(float)
     effects = np.abs(right * x)
     larger = np.argsort(effects)[x.size // 2 :]
     i, j = rng.choice(larger), rng.choice(x.size)
-    decay = 1e-3 * np.linalg.norm(effects) / np.linalg.norm(x.astype(float) ** 2)
+    size = np.fmax(np.linalg.norm(effects), 1e-6 * np.linalg.norm(grad(0.99 * x) * x))
+    decay = 1e-3 * size / np.linalg.norm(x.astype(float) ** 2)
     order = np.arange(x.size)
     order[[i, j]] = j, i
 

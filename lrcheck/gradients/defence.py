@@ -1,0 +1,154 @@
+"""The ways in which a right derivative can disagree with a sound measurement of f."""
+
+import math
+from enum import StrEnum
+from functools import cached_property
+
+import numpy as np
+
+from lrcheck.gradients import directions
+from lrcheck.gradients.evidence import Evidence, measure
+from lrcheck.gradients.problem import Problem
+from lrcheck.gradients.trees import Vector, norm
+
+TOLERANCE = 1e-6  # A relative error below this is never held against a derivative.
+SMOOTH_SOLVER = 1e-5  # Of the largest entry: how far the slope of a solver's output may stray...
+_ROUGH_SOLVER = 1e-4  # ...how far when the solver gives itself away by roughness...
+LOOSE_SOLVER = 1e-3  # ...and how far before that is no longer a likely story.
+
+_ROUNDINGS = 4  # A derivative may be off by this many roundings of the terms that made it.
+_SHARP = 1e-3  # The relative error at which a slope has settled, as a singular one never does.
+_SLIGHT = 0.01  # A kink this small beside a discrepancy cannot be its cause.
+_SHAKES = 3  # Pairs of points beside x at which the derivative's own noise is sampled.
+_SHAKE_WIDTH = 1e-6  # Wide enough to move float32 that hides inside float64.
+_ELSEWHERE = 0.1  # A fraction of x over which a solver's error changes, and a bug's does not.
+
+
+class Doubt(StrEnum):
+    KINK = "f has a kink or an edge here, and the claim is not between its one-sided slopes"
+    PLATEAU = "f is so flat here that the derivative may be lost in its own rounding"
+    SOLVER = "f is rough, and the claim is off by no more than a loose solver inside f would cause"
+
+
+def allowance(evidence: Evidence) -> float:
+    """How far a right claim may be from the truth along a line, by its own rounding."""
+    line, claim = evidence.line, evidence.line.problem.claim
+    eps = float(line.problem.layout.spread(claim.precisions)[line.entries].max())
+    size, largest = _sizes(evidence)
+    return TOLERANCE * size + _ROUNDINGS * eps * largest + line.slack
+
+
+def is_kinked(evidence: Evidence) -> bool:
+    """Whether f's two sides differ, other than by one of them lying outside its domain."""
+    line, reading = evidence
+    if reading.side:
+        return not math.isnan(line.sample(-reading.side * reading.step).change)
+    return abs(reading.gap) > _SLIGHT * abs(reading.slope)
+
+
+def slope_to_origin(problem: Problem) -> float:
+    """The chord of f from x to 0. Far out on a plateau, it shows the size of f's terms."""
+    distance = float(np.abs(problem.x).max())
+    change = problem.probe(np.zeros_like(problem.x))[0] if distance else 0.0
+    return abs(change) / distance if abs(change) > 0 else 0.0
+
+
+def shake(problem: Problem, width: float) -> Vector:
+    """For each entry, how much the claimed gradient jumps about within `width` of x."""
+    means = []
+    for _ in range(_SHAKES):
+        ahead, behind = map(problem.claim_at, directions.displace(problem, width))
+        if ahead and behind:  # Their mean is free of the gradient's smooth change.
+            means.append((ahead.entries + behind.entries) / 2)
+    return np.ptp(means, axis=0) if means else np.zeros_like(problem.x)
+
+
+class Defence:
+    """What can be said for a claim that some lines contradict."""
+
+    def __init__(self, confirmed: list[Evidence]) -> None:
+        self._problem = problem = confirmed[0].line.problem
+        self._eps = max(*problem.claim.precisions, problem.grain)
+        shortest = min(evidence.reading.step for evidence in confirmed)
+        self._noise = shake(problem, min(max(_SHAKE_WIDTH, 4 * self._eps), shortest))
+        self._systematic: dict[int, bool] = {}
+
+    def clears(self, evidence: Evidence) -> bool:
+        """Whether noise in the derivative, hidden rounding in f or a solver accounts for it."""
+        line, reading = evidence
+        if reading.excess <= 2 * norm(self._noise[line.entries] * line.direction):
+            return True
+        if not line.steepest_chord(0, 1) and reading.excess < _SHARP * self._problem.size:
+            return True  # f never moved, so nothing shows how coarsely it is rounded.
+        return self._could_be_solver(
+            evidence, _ROUGH_SOLVER if _is_rough(evidence) else SMOOTH_SOLVER
+        )
+
+    def doubt(self, evidence: Evidence) -> Doubt | None:
+        excess = evidence.reading.excess / norm(evidence.line.direction)
+        jumps = 10 * self._noise.max() > max(excess, np.abs(self._problem.claim.entries).max())
+        if jumps or is_kinked(evidence) or not _has_settled(evidence):
+            return Doubt.KINK
+        is_lost = excess < _ROUNDINGS * self._eps * self._slope_to_origin
+        if is_lost and not self._is_systematic(evidence):
+            return Doubt.PLATEAU
+        if (
+            self._problem.derive
+            and _is_rough(evidence)
+            and self._could_be_solver(evidence, LOOSE_SOLVER)
+        ):
+            return Doubt.SOLVER
+        return None
+
+    @cached_property
+    def _slope_to_origin(self) -> float:
+        return slope_to_origin(self._problem)
+
+    @cached_property
+    def _elsewhere(self) -> Problem | None:
+        return self._problem.moved_to(directions.displace(self._problem, _ELSEWHERE)[0])
+
+    def _could_be_solver(self, evidence: Evidence, limit: float) -> bool:
+        size, largest = _sizes(evidence)
+        if not self._problem.derive or evidence.entry is None:
+            limit = min(limit, 3 * SMOOTH_SOLVER)  # No second point will speak for the accuser.
+        if evidence.reading.excess > min(limit * largest, 50 * limit * size):
+            return False
+        return not self._is_systematic(evidence)
+
+    def _is_systematic(self, evidence: Evidence) -> bool:
+        """Whether elsewhere the error is the same, or the same multiple of the claim or of x."""
+        if (entry := evidence.entry) is None:
+            return False
+        if entry not in self._systematic and (other := self._elsewhere):
+            here, there = evidence.as_entry(), measure(other, entry).as_entry()
+            lack = here.measured - here.claimed
+            growths = np.array([1, there.claimed, other.x[entry]])
+            growths /= [1, here.claimed, self._problem.x[entry]]
+            misfits = np.abs((there.measured - there.claimed) / growths - lack)
+            allowed = _SLIGHT * abs(lack) + here.error + there.error / np.abs(growths)
+            self._systematic[entry] = bool(((misfits <= allowed) & (allowed < abs(lack) / 2)).any())
+        return self._systematic.get(entry, False)
+
+
+def _sizes(evidence: Evidence) -> tuple[float, float]:
+    """The claimed slope along a line, and what it would be if all entries were the largest."""
+    line, problem = evidence.line, evidence.line.problem
+    size = max(abs(evidence.claimed), norm(problem.claim.entries[line.entries] * line.direction))
+    reach = norm(line.direction / problem.wide_scale[line.entries])
+    return size, max(size, float(np.abs(problem.claim.entries * problem.x).max()) * reach)
+
+
+def _is_rough(evidence: Evidence) -> bool:
+    return evidence.reading.drift > evidence.reading.excess / 2
+
+
+def _has_settled(evidence: Evidence) -> bool:
+    """Steps that reach zero or an edge may hide a singularity, as in x log x at 1e-300."""
+    line, reading = evidence
+    reaches = np.abs(line.direction) * reading.step > np.abs(line.problem.x[line.entries])
+    if reading.flat or not (reading.side or reaches.any()):
+        return True
+    return reading.error <= _SHARP * max(
+        abs(evidence.measured), line.steepest_chord(reading.step, 1)
+    )

@@ -1,0 +1,75 @@
+"""Lines that were measured in full, and the measurement of one entry."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from lrcheck.gradients import directions
+from lrcheck.gradients.ladder import climb
+from lrcheck.gradients.lines import Line
+from lrcheck.gradients.problem import Problem
+from lrcheck.gradients.readings import Reading
+from lrcheck.gradients.report import Entry
+
+_PRECISE = 1e-8  # A relative error that longer steps need not improve on.
+
+
+class Evidence(NamedTuple):
+    line: Line
+    reading: Reading
+
+    @property
+    def claimed(self) -> float:
+        return self.line.claimed(self.line.direction)
+
+    @property
+    def measured(self) -> float:
+        return self.claimed + self.reading.slope
+
+    @property
+    def entry(self) -> int | None:
+        """The one entry that the line moves, if it moves only one."""
+        return int(self.line.entries[0]) if self.line.entries.size == 1 else None
+
+    def as_entry(self) -> Entry:
+        path, length = "along a direction", 1.0
+        if self.entry is not None:
+            path, length = (
+                self.line.problem.layout.path_of(self.entry),
+                float(self.line.direction[0]),
+            )
+        error = (self.reading.error + abs(self.reading.gap)) / abs(length)
+        return Entry(path, self.claimed / length + 0.0, self.measured / length + 0.0, error)
+
+
+def measure(problem: Problem, entry: int) -> Evidence:
+    """One entry's slope, on its own scale first, and on longer ones while they would do better."""
+    own = abs(float(problem.x[entry]))
+    wide = float(problem.wide_scale[entry])
+    scale = own if own > problem.layout.leaf_of(entry).tiny else wide
+    best = last = _along(problem, entry, scale)
+    for longer in wide, 1.0:
+        if longer > 4 * scale and _wants_longer(last):
+            scale, last = longer, _along(problem, entry, longer)
+            best = last if best.reading.flat or _improves(last, best) else best
+    return best
+
+
+def _along(problem: Problem, entry: int, scale: float) -> Evidence:
+    entries = np.array([entry])
+    direction = directions.draw(problem, entries, np.array([scale]), None)
+    line = Line(problem, entries, direction, problem.layout.leaf_of(entry).eps)
+    return Evidence(line, climb(line))
+
+
+def _wants_longer(evidence: Evidence) -> bool:
+    reading = evidence.reading
+    return reading.flat or (
+        reading.cramped and not reading.error < _PRECISE * abs(evidence.measured)
+    )
+
+
+def _improves(longer: Evidence, shorter: Evidence) -> bool:
+    """Whether longer steps are more precise, and escape the veto of the shorter."""
+    new, old = longer.as_entry(), shorter.as_entry()
+    return new.error < old.error and abs(new.measured - old.measured) <= 2 * (new.error + old.error)

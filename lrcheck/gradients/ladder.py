@@ -1,0 +1,129 @@
+"""Measuring the residual's slope along a line, with an error that can be trusted.
+
+The steps climb geometrically from the last digit of x to its size. Short ones drown in noise, and
+long ones meet curvature, kinks and edges. Both show as roughness: neighbouring rungs disagree.
+"""
+
+import math
+from collections.abc import Callable, Iterator
+
+from lrcheck.gradients.lines import BOTH_SIDES, DEPTH, Line
+from lrcheck.gradients.readings import LONG_STEP, MARGIN, Reading
+
+_RUNGS = 27  # From the last digit to the first: a ratio of 3.8 in float64, 1.8 in float32.
+_LEAST_RATIO = 1.45  # Steps any closer together amplify noise in the extrapolation.
+_BURN_IN = 3  # Rungs whose roughness is seen before any is believed.
+_COVERAGE = 2.5  # An error allows for this many times the worst roughness so far.
+_HALVINGS = 24  # Narrow an interval to well below the length of one stair.
+_STALL = 8  # A jump keeps its size over this many halvings, while a kink's effect vanishes.
+_FINE_STAIRS = 1e-5  # Jumps this close together, or this small beside f, are rounding.
+_HIDDEN = 1e3  # Jumps this many times coarser than f's type betray coarser arithmetic inside it.
+_SINGLE_EPS = 2.0**-23
+
+
+def climb(line: Line, goal: float = 0.0) -> Reading:
+    """The best reading that a line gives, or the first that agrees to within `goal`."""
+    best = _read(line, BOTH_SIDES, goal)
+    if not (best.bound <= goal or best.gap or best.excess > 0):
+        better = min((_read(line, side, goal) for side in (1, -1)), key=lambda one: one.bound)
+        agrees = abs(better.slope - best.slope) <= MARGIN * (better.error + best.error)
+        if agrees and 4 * better.error < best.error:  # An edge or a jump spoils the other side.
+            best = better
+    return best._replace(variation=line.steepest_chord(best.step, max(best.step, 4 * LONG_STEP)))
+
+
+def _read(line: Line, side: int, goal: float) -> Reading:
+    """Walk up the ladder. If f turns out to move in jumps, walk again with those as its noise.
+
+    Float32 inside float64, cancellation and solvers all make stairs, whose treads look smooth.
+    """
+    near, far = _walk(line, side, goal, 0.0)
+    jump = _find_jump(line, near, far)
+    if not jump:
+        return near
+    problem = line.problem
+    is_slight = jump <= _FINE_STAIRS * problem.size
+    if is_slight and jump > _HIDDEN * problem.grain * problem.size:
+        problem.grain = max(problem.grain, min(jump / problem.size, _SINGLE_EPS))
+    coarse = _walk(line, side, goal, jump)[0]
+    if is_slight or jump <= _FINE_STAIRS * abs(coarse.slope - near.slope):
+        return coarse
+    # Coarse stairs may be meant, as in floor(x): the claim may follow the treads or the trend.
+    follows_trend = coarse.excess <= 0 and 10 * coarse.error < abs(near.slope)
+    return coarse if near.excess > 0 and (near.flat or follows_trend) else near
+
+
+def _walk(line: Line, side: int, goal: float, noise: float) -> tuple[Reading, Reading | None]:
+    """The most precise rung below the first that contradicts it, and that one (Lepski's rule).
+
+    Short steps thus veto long ones that crossed a kink or a ripple.
+    """
+    best, is_last = Reading(), False
+    for rung, gap_error in _rungs(line, side, noise):
+        apart = abs(rung.slope - best.slope) + abs(rung.gap - best.gap)
+        if apart > MARGIN * (rung.error + best.error) + (0 if best.gap else gap_error):
+            return best._replace(drift=apart if rung.step <= LONG_STEP else best.drift), rung
+        if is_last := rung.error <= best.error:
+            best = rung
+            inside = abs(best.slope) + best.error - abs(best.gap) * (1 + _FINE_STAIRS)
+            if goal and inside <= goal and not best.flat:
+                return best, None
+        elif rung.step <= LONG_STEP:
+            best = best._replace(drift=max(best.drift, abs(rung.slope - best.slope)))
+    return best._replace(cramped=is_last and best.step * best.ratio ** (DEPTH + 1) > 1), None
+
+
+def _rungs(line: Line, side: int, noise: float) -> Iterator[tuple[Reading, float]]:
+    """Each rung's reading and the error of its gap, for as long as f is finite."""
+    eps = max(line.eps, line.problem.grain)
+    ratio = max(eps ** (-1 / _RUNGS), _LEAST_RATIO)
+    steps = [ratio**-k for k in range(int(-math.log(eps, ratio)), -1, -1)]
+    below = None
+    for rung, step in enumerate(steps[: 1 - DEPTH]):
+        found = line.estimate(steps[rung : rung + DEPTH], ratio, side)
+        if not math.isfinite(found.slope + found.gap):
+            return
+        below = below or found
+        shift, gap_shift = abs(found.slope - below.slope), abs(found.gap - below.gap)
+        noise = max(
+            noise,
+            found.rounding,
+            shift / math.hypot(found.gain, below.gain),
+            gap_shift / math.hypot(found.gap_gain, below.gap_gain),
+        )
+        below = found
+        if rung >= _BURN_IN:
+            error = _COVERAGE * noise * found.gain + shift
+            gap_error = _COVERAGE * noise * found.gap_gain + gap_shift
+            gap = found.gap if abs(found.gap) > MARGIN * gap_error else 0.0
+            error = max(error, gap_error) if gap else error + abs(found.gap)
+            yield Reading(found.slope, error, gap, step, ratio, side, found.flat), gap_error
+
+
+def _find_jump(line: Line, near: Reading, far: Reading | None) -> float:
+    """The size of a discontinuity that explains why long steps differ from short ones, or 0."""
+    if near.flat:
+        moved = (t for t, sample in line.samples.items() if abs(sample.change) > 0)
+        end = min((t for t in moved if t * near.side >= 0), key=abs, default=0.0)
+        sign = end and line.sample(end).change
+        return _bisect(lambda t: line.sample(t).change, end, sign) if end else 0.0
+    if far is None:
+        return 0.0
+    end = far.step * (near.side or 1)
+    return _bisect(lambda t: line.sample(t).residual, end, (far.slope - near.slope) * end)
+
+
+def _bisect(function: Callable[[float], float], end: float, sign: float) -> float:
+    """Follow the half that moves further in the given direction, and see if a jump remains."""
+    start, low, high, bends = 0.0, 0.0, function(end), []
+    for _ in range(_HALVINGS):
+        middle = (start + end) / 2
+        value = function(middle)
+        bend = (value - low) - (high - value)
+        bends.append(abs(bend))
+        if bend * math.copysign(1, sign) > 0:
+            end, high = middle, value
+        else:
+            start, low = middle, value
+    last, earlier = max(bends[-3:]), max(bends[-3 - _STALL : -_STALL])
+    return last if last > earlier / 4 else 0.0

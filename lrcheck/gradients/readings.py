@@ -1,0 +1,67 @@
+"""A measured slope with its error, and the cheap way to one: a glance that agrees with the claim."""
+
+import math
+from typing import NamedTuple
+
+from lrcheck.gradients.lines import BOTH_SIDES, DEPTH, Line
+from lrcheck.gradients.problem import Problem
+
+MARGIN = 2.0  # How many errors away from the measurement a claim must be to contradict it.
+LONG_STEP = 0.03  # Beyond this fraction of x, three steps rarely cancel the curvature.
+
+_RATIO = 2.1  # Not 2: steps in a power-of-two ratio share their rounding errors.
+_ROUNDINGS = 6.0  # Room for the several roundings that a computed f has behind it.
+
+
+class Reading(NamedTuple):
+    """The slope of the residual along a line. At a kink, `slope` -/+ `gap` are the two sides'."""
+
+    slope: float = 0.0
+    error: float = math.inf
+    gap: float = 0.0
+    step: float = 0.0  # The shortest of the steps that it rests on...
+    ratio: float = _RATIO  # ...and the ratio of each to the one before.
+    side: int = BOTH_SIDES
+    flat: bool = False  # f did not move at all over that step.
+    cramped: bool = False  # Steps longer than the line allows would do better.
+    variation: float = 0.0  # The steepest chord of f over that step and longer ones.
+    drift: float = 0.0  # How far longer steps stray from it: little, unless f is rough.
+
+    @property
+    def excess(self) -> float:
+        """By how much the claim lies outside all that the measurement allows."""
+        return abs(self.slope) - abs(self.gap) - MARGIN * self.error
+
+    @property
+    def bound(self) -> float:
+        """The largest error in the claimed slope that is not ruled out."""
+        return abs(self.slope) + abs(self.gap) + self.error
+
+    def repeat(self, line: Line) -> float:
+        """The residual's slope along another line, by the same steps."""
+        return line.estimate(
+            [self.step * self.ratio**k for k in range(DEPTH)], self.ratio, self.side
+        ).slope
+
+
+def finest_goal(problem: Problem) -> float:
+    """The closest agreement that the rounding of f lets a glance show."""
+    return _ROUNDINGS * problem.rounding(problem.size) / LONG_STEP
+
+
+def glance(line: Line, goal: float) -> Reading | None:
+    """Agreement to within `goal` in two to six calls of f, or None.
+
+    It needs no estimate of noise, since agreement to many digits is no accident. The step is the
+    classic cube root of the precision, or longer where rounding would hide the goal.
+    """
+    classic = max(line.eps, line.problem.grain) ** (1 / 3)
+    h = max(LONG_STEP * min(finest_goal(line.problem) / goal, 1), classic)
+    ahead, behind = line.sample(h).change, line.sample(-h).change
+    side = 1 if math.isnan(behind) else -1 if math.isnan(ahead) else BOTH_SIDES
+    for depth in range(1, DEPTH + 1):
+        found = line.estimate([h * _RATIO**k for k in range(depth)], _RATIO, side)
+        if abs(found.slope) + found.gain * found.rounding <= goal:
+            chord = line.steepest_chord(h, h)
+            return Reading(0.0, goal, 0.0, h, _RATIO, side, not chord, h >= LONG_STEP, chord)
+    return None

@@ -52,8 +52,7 @@ def number(text: str) -> sp.Expr:
 
 def operate(sign: str, left: sp.Expr, right: sp.Expr) -> sp.Expr:
     if sign == "**":
-        power = sp.exp(right, evaluate=False) if left is sp.E else None
-        return _bounded(sp.Pow(left, right, evaluate=False) if power is None else power)
+        return _power(left, right)
     if sign == "-":
         right = negate(right)
     if sign == "/":
@@ -74,6 +73,13 @@ def apply(name: str, arguments: Sequence[sp.Expr]) -> sp.Expr:
     if name not in _OF_TWO and len(arguments) != 1:
         raise Mistake(f"`{name}` takes one argument")
     return _bounded(FUNCTIONS[name](*arguments, evaluate=False))
+
+
+def _power(base: sp.Expr, exponent: sp.Expr) -> sp.Expr:
+    if base is sp.E:
+        return apply("exp", [exponent])
+    power = _bounded(sp.Pow(base, exponent, evaluate=False))
+    return base**exponent if base.is_Rational and base and exponent.is_Integer else power
 
 
 def _bounded(value: sp.Expr) -> sp.Expr:

@@ -24,7 +24,7 @@ _SETS = {
     "size": r"\in \{1, 2, \ldots\}",
     "function": r"\ \text{smooth}",
 }
-FOR, _LET, _IF = r"\text{for}", r"\text{let}", r"\text{assume}"
+FOR, _LET, _IF = r"\text{for }", r"\text{let }", r"\text{assume }"
 
 
 def declare(keyword: str, text: str, line: int, scope: Scope) -> Row:

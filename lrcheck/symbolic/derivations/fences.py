@@ -43,7 +43,7 @@ def parser() -> MarkdownIt:
 
 def find_fences(source: str) -> list[Fence]:
     """The derivation blocks, in order."""
-    fences, accounted = [], set()
+    fences, accounted = [], set[int]()
     for token, lines in _code_blocks(source):
         if token.info.strip() == LABEL:
             fences.append(Fence(lines, token.content))

@@ -46,11 +46,11 @@ def _block(block: Block, outcomes: Mapping[Step, Outcome]) -> Iterator[str]:
     for outcome in (outcomes[row.step] for row in block.rows if row.step):
         if outcome.explanation:
             note = re.sub(r"[\\`*_\[\]<>&$~|]", r"\\\g<0>", " ".join(outcome.explanation.split()))
-            yield from ("", f"**Line {outcome.step.line}: {outcome.verdict}.** {note}", "")
+            yield from (f"**Line {outcome.step.line}: {outcome.verdict}.** {note}", "")
 
 
 def _row(row: Row, outcomes: Mapping[Step, Outcome]) -> str:
     mark = MARKS[outcomes[row.step].verdict] if row.step else ""
-    pieces = re.split(r"([\\^~{}$&#%_])", row.comment)
-    comment = "".join(_OUTSIDE_TEXT.get(piece, rf"\text{{{piece}}}") for piece in pieces if piece)
-    return rf"{row.left} & {row.right} & \quad \text{{{mark}}}\ & {comment}".strip()
+    pieces = re.split(r"([\\^~{}$&#%_])", f"{mark} {row.comment}".strip())
+    margin = "".join(_OUTSIDE_TEXT.get(piece, rf"\text{{{piece}}}") for piece in pieces if piece)
+    return f"{row.left} & {row.right}".strip() + (margin and f" && {margin}")

@@ -77,9 +77,11 @@ def whole(term: Term, scope: Scope) -> sp.Expr:
 
 
 def span(index: str, scope: Scope) -> Span | None:
-    """The first and last value of a declared index. An `integer` has none."""
-    bounds = [whole(term, scope.inside_definition({})) for term in scope.names[index].terms]
-    return (bounds[0], bounds[1]) if bounds else None
+    """The first and last value of a declared index. Any other name has none."""
+    if scope.names[index].kind not in INDICES:
+        return None
+    first, last = (whole(term, scope.inside_definition({})) for term in scope.names[index].terms)
+    return first, last
 
 
 def _look_up(name: str, subscripts: Sequence[sp.Expr], scope: Scope) -> sp.Expr:
@@ -151,9 +153,9 @@ def _form(name: str, parts: Sequence[Term], scope: Scope) -> sp.Expr:
     """The calls whose arguments are more than values."""
     match name, parts:
         case "sum" | "prod", (body, Term("name", index)):
-            if index not in scope.names or scope.names[index].kind not in INDICES:
+            if not (ends := index in scope.names and span(index, scope)):
                 raise Mistake(f"`{index}` has no range. Declare it, as in `index {index} in 1..m`")
-            return _fold(name, body, index, span(index, scope), scope)
+            return _fold(name, body, index, ends, scope)
         case "sum" | "prod", (body, Term("tuple", _, (Term("name", index), first, last))):
             return _fold(name, body, index, (whole(first, scope), whole(last, scope)), scope)
         case "dot", (Term("name" | "entry") as left, Term("name" | "entry") as right):
@@ -180,7 +182,7 @@ def _fold(name: str, body: Term, index: str, ends: Span, scope: Scope) -> sp.Exp
 
 
 def _dot(left: Term, right: Term, scope: Scope) -> sp.Expr:
-    runner, factors, spans = Term("name", "_"), [], []  # No user's name can be `_`.
+    runner, factors, spans = Term("name", "r_"), [], []  # No user's name ends with `_`.
     for vector in (left, right):
         axes = () if vector.text in scope.bound else scope.names[vector.text].axes
         parts = vector.parts or (Term("axis"),)

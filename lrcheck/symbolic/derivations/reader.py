@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import cast
 
 import sympy as sp
 
@@ -24,6 +25,7 @@ from lrcheck.symbolic.derivations.records import (
 from lrcheck.symbolic.derivations.scope import Scope
 from lrcheck.symbolic.derivations.statements import Statement, split_relations, split_statements
 from lrcheck.symbolic.derivations.terms import parse, quote
+from lrcheck.symbolic.proving import Relation
 
 VERSION = "1"
 MAX_CHARACTERS = 500_000  # about a book of 200 pages
@@ -129,7 +131,10 @@ class _Reader:
             raise Mistake("a chain with both `<` and `>` says nothing about its ends. Split it")
         right = self.latest = replace(self._formula(text, line), signs=left.signs + sign)
         given = self.scope.hypotheses.given([left.value, right.value])
-        step = Step(self.path, line, left.text, sign, text, reason, left.value, right.value, given)
+        relation = cast("Relation", sign)
+        step = Step(
+            self.path, line, left.text, relation, text, reason, left.value, right.value, given
+        )
         head = "" if left.signs else left.latex
         if head and (left.comment or width(head) > _HEAD_WIDTH):
             yield Row("", head, left.comment)

@@ -6,6 +6,7 @@ from pathlib import Path
 import sympy as sp
 
 from lrcheck.symbolic import Verdict
+from lrcheck.symbolic.proving import Relation
 
 
 class DerivationError(ValueError):
@@ -35,7 +36,7 @@ class Step:
     path: Path
     line: int
     left: str
-    relation: str
+    relation: Relation
     right: str
     reason: str
     lhs: sp.Expr = field(repr=False)

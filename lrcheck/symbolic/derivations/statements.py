@@ -74,7 +74,7 @@ def _goes_on(before: str, text: str, *, indented: bool) -> bool:
     if re.match(_RELATION, text):
         return False
     unfinished = _open_brackets(before) > 0 or before[-1] in "+-*/,="
-    return unfinished or text[0] in "+*/" or (text[0] == "-" and indented)
+    return unfinished or text[0] in "+*/" or (text.startswith("- ") and indented)
 
 
 def _balanced(statement: Statement) -> Statement:

@@ -122,6 +122,13 @@ def test_a_pole_is_stated_until_it_is_assumed_away(derive, step):
     assert (assumed.verdict, assumed.conditions) == ("proved", ())
 
 
+def test_a_domain_must_be_declared(derive):
+    step = "exp(log(x)) = x"
+    bare, assumed = map(check, derive(f"real x; {step}", f"assume x > 0; {step}").steps)
+    assert (bare.verdict, assumed.verdict) == ("unknown", "proved")
+    assert "only where x > 0" in bare.explanation
+
+
 def test_an_assumption_reaches_neither_back_nor_past_its_block(verdicts):
     blocks = "real x; abs(x) = x; assume x > 0; abs(x) = x", "abs(x) = x"
     assert verdicts(*blocks) == ["refuted", "proved", "refuted"]

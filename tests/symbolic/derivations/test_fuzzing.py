@@ -1,8 +1,8 @@
 """Whatever a file holds, reading it gives a derivation that renders, or a clear error."""
 
+import operator
 from fractions import Fraction
 
-import pytest
 import sympy as sp
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
@@ -66,6 +66,7 @@ LINES = [
     "# a",
     "",
 ]
+OPERATORS = {"+": operator.add, "-": operator.sub, "*": operator.mul, "/": operator.truediv}
 MARGINS = ["", "", "", "> ", "- ", "  ", "    ", "\t"]
 
 formulas = st.recursive(
@@ -91,7 +92,7 @@ def reads_or_refuses(reader, text):
     else:
         outcomes = [Outcome(step, Verdict.UNKNOWN) for step in derivation.steps]
         assert to_html(derivation, outcomes).count('class="row unknown"') == len(outcomes)
-        assert to_markdown(derivation, outcomes).count(r"\text{?}") == len(outcomes)
+        assert to_markdown(derivation, outcomes).count(r"&& \text{?") == len(outcomes)
         return
     assert problem.isprintable()
     assert len(problem) < 400
@@ -116,16 +117,14 @@ def test_any_file(load, content):
 
 
 def _joined(left, sign, right):
-    value = {"+": left[1] + right[1], "-": left[1] - right[1], "*": left[1] * right[1]}
-    if sign == "/" and right[1]:
-        return f"({left[0]})/({right[0]})", left[1] / right[1]
-    return f"({left[0]}){sign.replace('/', '-')}({right[0]})", value[sign.replace("/", "-")]
+    sign = "-" if sign == "/" and not right[1] else sign
+    return f"({left[0]}){sign}({right[0]})", OPERATORS[sign](left[1], right[1])
 
 
-@pytest.mark.parametrize("x", [Fraction(-7, 3)])
 @fuzz
 @given(data=st.data())
-def test_arithmetic_means_what_it_does_for_fractions(derive, x, data):
+def test_arithmetic_means_what_it_does_for_fractions(derive, data):
+    x = Fraction(-7, 3)
     leaves = [("x", x), ("-x", -x), ("x**-2", x**-2), ("0.25", Fraction(1, 4)), ("3", Fraction(3))]
     text, value = data.draw(
         st.recursive(

@@ -131,6 +131,11 @@ def test_an_unfinished_statement_goes_on(derive, lines):
     assert step.right.strip("()") == "1 - x"
 
 
+def test_an_indented_sign_starts_a_formula(derive):
+    (step,) = derive("real x; let a = x;   -a; = -x").steps
+    assert step.text == "-a = -x"
+
+
 def test_a_declaration_may_be_repeated(derive):
     block = "version 1; size m; index i in 1..m; real x[i]; let s = sum(x[i], i); s = s"
     assert len(derive(block, block).steps) == 2

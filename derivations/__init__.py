@@ -1,0 +1,1 @@
+"""The authored derivations, and what turns them into pages: run `python -m derivations`."""

@@ -100,27 +100,21 @@ def _natural_sizes(everything: sp.Tuple, sizes: frozenset[sp.Symbol]) -> list[sp
 
 def _index_ranges(written: sp.Tuple, tests: list[sp.Basic]) -> Iterator[sp.Basic]:
     """The range of an `Idx`, and of the j in ∂/∂θ[j] if nothing else says what j may be."""
-    free = variables(resolve_labels(written))
-    for index in sp.ordered(written.atoms(sp.Idx)):
-        if index.label in free and index.lower is not None and index.upper is not None:
-            ends = index.label >= index.lower, index.label <= index.upper
-            yield from (end for end in ends if end is not sp.true)
-    spoken_of = variables(sp.Tuple(*(test for test in tests if not test.has(sp.Indexed))))
-    spoken_of |= variables(sp.Tuple(*(p.cond for w in written[:2] for p in _pieces(w))))
+    labels = {index: index.label for index in sp.ordered(written.atoms(sp.Idx))}
+    free = variables(written.xreplace(labels))
+    ranges = [(label, index.lower, index.upper) for index, label in labels.items() if index.upper]
+    tests = tests + [test for cases in written.atoms(sp.Piecewise) for _, test in cases.args]
+    unbounded = free - variables(sp.Tuple(*(test for test in tests if not test.has(sp.Indexed))))
     for derivative in sp.ordered(written.atoms(sp.Derivative)):
-        for entry in derivative.variables:
-            for slot, index in enumerate(entry.indices if entry.is_Indexed else ()):
-                if index in free - spoken_of and (ends := _extent(derivative, entry.base, slot)):
-                    if index not in variables(sp.Tuple(*ends)):
-                        yield from (e for e in (index >= ends[0], index <= ends[1]) if e != sp.true)
-
-
-def resolve_labels(expr: sp.Basic) -> sp.Basic:
-    return expr.xreplace({index: index.label for index in expr.atoms(sp.Idx)})
-
-
-def _pieces(expr: sp.Basic) -> list[sp.Basic]:
-    return [piece for piecewise in expr.atoms(sp.Piecewise) for piece in piecewise.args]
+        for entry in (by for by in derivative.variables if by.is_Indexed):
+            for slot, index in enumerate(entry.indices):
+                ends = _extent(derivative, entry.base, slot) if index in unbounded else None
+                if ends and index not in variables(sp.Tuple(*ends)):
+                    ranges.append((index, *ends))
+    for index, low, high in ranges:
+        yield from (
+            end for end in (index >= low, index <= high) if index in free and end != sp.true
+        )
 
 
 def _extent(expr: sp.Basic, array: sp.IndexedBase, slot: int) -> tuple[sp.Expr, sp.Expr] | None:

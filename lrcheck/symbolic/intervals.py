@@ -146,6 +146,6 @@ class Evaluator:
         return int(value)
 
 
-def constant_sign(expr: sp.Expr) -> int:
-    """The sign of a real expression without variables."""
-    return sign(Evaluator(lambda key: Fraction(0), MOST_BITS // 4)(expr))
+def of_constant(expr: sp.Expr) -> Number:
+    """The value of an expression without variables."""
+    return Evaluator({}.__getitem__)(expr)

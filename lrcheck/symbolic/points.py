@@ -1,5 +1,6 @@
 """Points at which to try a claim: ordinary, extreme, and where its pieces meet."""
 
+import itertools
 import random
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -12,8 +13,8 @@ from sympy.core.relational import Relational
 from lrcheck.symbolic.arithmetic import Imprecise, Number, ends
 from lrcheck.symbolic.binding import variables
 from lrcheck.symbolic.claims import Claim
-from lrcheck.symbolic.errors import Undefined
-from lrcheck.symbolic.intervals import Evaluator, Key
+from lrcheck.symbolic.errors import Undefined, Unsupported
+from lrcheck.symbolic.intervals import Evaluator, Key, of_constant
 
 TRIES = 30  # To find one value that suits a variable's assumptions, or mends one hypothesis.
 SWEEPS = 8  # Over the hypotheses: mending one may break another.
@@ -41,32 +42,47 @@ class Point:
         self._claim, self._random = claim, random.Random(seed)
         self._pool, self._sizes = pool, sizes
         self._read: list[Key] = []
+        self._preferred: dict[Key, Number] = {}
 
     def __call__(self, key: Key) -> Number:
         if key not in self.values:
-            self.values[key] = self._draw(key, self._pool)
+            known = key in self._preferred
+            self.values[key] = self._preferred[key] if known else self._draw(key, self._pool)
         self._read.append(key)
         return self.values[key]
+
+    def moved(self, key: Key, value: Fraction) -> "Point":
+        """A new point with one value changed, which forgets those that are no longer read."""
+        point = Point(self._claim, 0, self._pool, self._sizes)
+        point._preferred = self.values | ({key: value} if self._suits(key, value) else {})
+        return point
 
     def satisfy_hypotheses(self) -> bool:
         """Move until they all hold, at every entry that they or the claim read."""
         for _ in range(SWEEPS if self._claim.given else 0):
+            evaluate = Evaluator(self)
+            for side in (self._claim.lhs, self._claim.rhs):
+                with suppress(Undefined, Imprecise):
+                    evaluate(side)
+            instances = self._instances()
             with suppress(Undefined, Imprecise):
-                Evaluator(self)(sp.Add(self._claim.lhs, self._claim.rhs, evaluate=False))
-            before = dict(self.values)
-            if not all(self._mend(test, indices) for test, indices in self._instances()):
-                return False
-            if self.values == before:
-                return True
+                if (
+                    all(evaluate.holds(*each) for each in instances)
+                    and instances == self._instances()
+                ):
+                    return True
+            if not all(self._mend(*each) for each in instances):
+                break
         return not self._claim.given
 
     def solve(self, equation: sp.Eq, indices: Indices) -> None:
         """Move one variable to where the equation holds, if it is linear in that variable."""
         evaluate = Evaluator(self)
-        if (equation.lhs.is_Symbol and equation.lhs not in indices) or equation.lhs.is_Indexed:
-            if self._put(evaluate.key(equation.lhs, indices), evaluate(equation.rhs, indices)):
-                return
-        gap = equation.lhs - equation.rhs
+        lhs, rhs = equation.args
+        defines = (lhs.is_Symbol and lhs not in indices) or lhs.is_Indexed
+        if defines and self._put(evaluate.key(lhs, indices), evaluate(rhs, indices)):
+            return
+        gap = lhs - rhs
         self._read.clear()
         here = Evaluator(self)(gap, indices)
         if self._read and isinstance(here, Fraction):
@@ -93,7 +109,7 @@ class Point:
             with suppress(Undefined, Imprecise):
                 if Evaluator(self).holds(test, indices):
                     return True
-                option = self._random.choice(sp.Or.make_args(test))
+                option = self._random.choice(test.args if isinstance(test, sp.Or) else [test])
                 if isinstance(option, sp.Eq) and attempt % 3 < 2:
                     self.solve(option, indices)
                     continue
@@ -105,24 +121,25 @@ class Point:
         return False
 
     def _draw(self, key: Key, pool: list[Fraction]) -> Fraction:
-        name = key[0] if isinstance(key, tuple) else key
+        name = _name(key)
         if name in self._claim.sizes:
             pool = list(map(Fraction, self._sizes))
         elif name in self._claim.integers:
             pool = [*map(Fraction, (0, 1, 1, 2, 2, 3, *self._sizes)), self._random.choice(pool)]
         for attempt in range(TRIES):
             value = self._random.choice(pool if attempt < TRIES // 2 else ORDINARY + SPECIAL)
-            if self._suits(name, value):
+            if self._suits(key, value):
                 return value
         raise Imprecise(f"No value was found for {name}.")
 
     def _put(self, key: Key, value: Number) -> bool:
-        suits = self._suits(key[0] if isinstance(key, tuple) else key, value)
+        suits = self._suits(key, value)
         if suits:
             self.values[key] = value
         return suits
 
-    def _suits(self, name: sp.Basic, value: Number) -> bool:
+    def _suits(self, key: Key, value: Number) -> bool:
+        name = _name(key)
         whole = isinstance(value, Fraction) and value.denominator == 1
         if name in self._claim.integers and not (whole and abs(value) <= MAX_SIZE):
             return False
@@ -162,22 +179,32 @@ def points(claim: Claim, count: int) -> Iterator[Point]:
 def near(claim: Claim) -> list[Fraction]:
     """The numbers in the claim, their neighbours and their midpoints."""
     everything = sp.Tuple(claim.lhs, claim.rhs, *(given.test for given in claim.given))
-    numbers = sorted({Fraction(0), *(Fraction(r.p, r.q) for r in everything.atoms(sp.Rational))})
-    middles = [(a + b) / 2 for a, b in zip(numbers, numbers[1:], strict=False)]
+    found = {Fraction(0)}
+    for constant in everything.atoms(sp.Rational, sp.Pow):
+        with suppress(Undefined, Unsupported):
+            if not variables(constant) and isinstance(value := of_constant(constant), Fraction):
+                found.add(value)
+    numbers = sorted(found)
+    middles = [(a + b) / 2 for a, b in itertools.pairwise(numbers)]
     beside = [number + step for number in numbers for step in (0, 0, 1, -1, NUDGE, -NUDGE)]
     beyond = [scaled for number in numbers if number for scaled in (2 * number, 2 / number)]
     return [way * value for value in middles + beside + beyond for way in (1, -1)]
 
 
+def _name(key: Key) -> sp.Basic:
+    return key[0] if isinstance(key, tuple) else key
+
+
 def _edges(claim: Claim) -> list[sp.Eq]:
-    """The equations of the places where a side changes from one piece to another."""
+    """The equations of the places where a side changes its piece, and just beside those."""
     sides = sp.Tuple(claim.lhs, claim.rhs)
     gaps = [test.lhs - test.rhs for test in sides.atoms(Relational)]
     gaps += [kink.args[0] for kink in sides.atoms(sp.Abs, sp.sign)]
     gaps += [tie.args[0] - tie.args[1] for tie in sides.atoms(sp.Max, sp.Min, sp.KroneckerDelta)]
     if claim.relation != "==":
         gaps.append(claim.lhs - claim.rhs)
-    return [sp.Eq(gap, 0, evaluate=False) for gap in sp.ordered(gaps)]
+    offsets = 0, 0, NUDGE, -NUDGE
+    return [sp.Eq(gap, offset, evaluate=False) for gap in sp.ordered(gaps) for offset in offsets]
 
 
 @lru_cache(maxsize=4096)

@@ -11,6 +11,7 @@ from typing import Literal
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
+from lrcheck.symbolic import wording
 from lrcheck.symbolic.claims import Claim, state
 from lrcheck.symbolic.deadlines import within
 from lrcheck.symbolic.errors import Unsupported
@@ -18,6 +19,7 @@ from lrcheck.symbolic.normal.deciding import establish
 from lrcheck.symbolic.search import Counterexample, Search
 
 FIRST_POINTS = 3  # Most false claims fail at once, which is quicker than failing to prove them.
+DOUBTING_POINTS = 3  # More after a proof with conditions, to reach the zeros that it leaves out.
 PROOF_SHARE = 0.7  # Of the time. The rest is kept for the search, should the proof not finish.
 
 Relation = Literal["=", ">=", ">", "<=", "<"]
@@ -97,14 +99,15 @@ def _decide(claim: Claim, end: float) -> Proof:
             return _refuted(found)
         within(left(), lambda: _blame_complex_numbers(claim))
         raise
-    if (conditions or claim.given) and not search.witnessed:
-        if found := within(left(), lambda: search.run(until_witnessed=True)):
+    if conditions or claim.given:
+        excludes = any(not isinstance(condition, sp.Contains) for condition in conditions)
+        found = within(left(), lambda: search.run(DOUBTING_POINTS if excludes else 0))
+        if found := found or within(left(), lambda: search.run(until_witnessed=True)):
             return _refuted(found)
         if not search.witnessed:
             raise Unsupported("No point was found where the hypotheses hold and both sides exist.")
     conditions = tuple(dict.fromkeys(conditions))
-    where = f" wherever {' and '.join(map(_in_words, conditions))}" if conditions else ""
-    return Proof(Verdict.PROVED, f"The claim holds{where}.", conditions)
+    return Proof(Verdict.PROVED, wording.of_conditions(conditions), conditions)
 
 
 def _blame_complex_numbers(claim: Claim) -> None:
@@ -121,18 +124,8 @@ def _blame_complex_numbers(claim: Claim) -> None:
 
 
 def _refuted(found: Counterexample) -> Proof:
-    at = ", ".join(f"{name} = {value}" for name, value in found.point.items())
-    lhs, rhs = found.values
-    reason = f"{f'At {at} the' if at else 'The'} left side is {lhs} and the right side is {rhs}."
-    if not (lhs.is_real and rhs.is_real):
-        reason += " A logarithm or a power is outside its real domain there."
+    reason = wording.of_counterexample(found)
     return Proof(Verdict.REFUTED, reason, counterexample=found.point, values=found.values)
-
-
-def _in_words(condition: sp.Basic) -> str:
-    if isinstance(condition, sp.Contains):
-        return f"{condition.args[0]} is real"
-    return f"{condition.lhs} != 0" if isinstance(condition, sp.Ne) else str(condition)
 
 
 def _expression(name: str, value: object) -> sp.Expr:

@@ -65,7 +65,26 @@ def _with_whole_index(expr: sp.Sum | sp.Product) -> sp.Expr:
     if index.assumptions0 != plain.assumptions0:
         plain = sp.Dummy(index.name, integer=True) if body.has(plain) else plain
         body, index = substitute(body, {index: plain}), plain
+    if isinstance(expr, sp.Sum) and (low, high) == (0, sp.oo):
+        return sp.Add(
+            *(_exponential_series(term, index) for term in sp.Add.make_args(body.expand()))
+        )
     return expr.func(body, (index, resolve(low), resolve(high)))
+
+
+def _exponential_series(term: sp.Expr, k: sp.Symbol) -> sp.Expr:
+    """Σ kⁿ rᵏ/k! over all k is exp(r) times Bell's polynomial: the moments of a Poisson."""
+    constant, varying = (term * sp.factorial(k)).as_independent(k, as_Add=False)
+    degree, rate = 0, sp.S.One
+    for factor in sp.Mul.make_args(varying):
+        base, exponent = factor.as_base_exp()
+        if base == k and _is_natural(exponent) and exponent <= MAX_ORDER:
+            degree += exponent
+        elif k not in variables(base) | variables(exponent / k):
+            rate *= base ** (exponent / k)
+        elif factor != 1:
+            raise Unsupported("Of infinite sums, only the exponential series is known.")
+    return constant * sp.exp(rate) * sp.bell(degree, (r := sp.Dummy())).subs(r, rate)
 
 
 def _derivative(expr: sp.Derivative) -> sp.Expr:
@@ -110,8 +129,11 @@ def _replace_entry(expr: sp.Expr, entry: sp.Indexed, value: sp.Expr) -> sp.Expr:
 
 
 def _limit(expr: sp.Expr, by: sp.Symbol, point: sp.Expr, direction: sp.Symbol) -> sp.Expr:
+    expr = expr.replace(wherever, lambda value, _: value)
     if point.is_finite is not False and (value := _by_lhopital(expr, by, point)) is not None:
         return value
+    if point.is_finite is False:
+        expr = _without_scale(expr, by)
     # With a parameter, sympy gives the generic limit and does not say where that fails.
     if (
         variables(expr) <= {by}
@@ -119,16 +141,26 @@ def _limit(expr: sp.Expr, by: sp.Symbol, point: sp.Expr, direction: sp.Symbol) -
         and not expr.has(sp.Piecewise, AppliedUndef)
     ):
         real = sp.Dummy(real=True)
-        plain = expr.replace(wherever, lambda value, _: value).rewrite([sigmoid, softplus], sp.exp)
+        plain = expr.rewrite([sigmoid, softplus], sp.exp)
         value = sp.limit(plain.xreplace({by: real}), real, point, str(direction))
         if value.is_number and not value.has(sp.Limit, sp.AccumBounds, sp.nan, sp.zoo):
             return value
     raise Unsupported(f"The limit of {expr} is beyond the prover.")
 
 
+def _without_scale(expr: sp.Expr, by: sp.Symbol) -> sp.Expr:
+    """f(c·t) goes where f(t) goes at infinity, if c is positive."""
+    for scale in expr.atoms(sp.Symbol, sp.Indexed):
+        if scale.is_positive and by not in variables(scale):
+            scaled = substitute(expr, {by: by / scale}).doit()
+            if variables(scaled) <= {by}:
+                return scaled
+    return expr
+
+
 def _by_lhopital(expr: sp.Expr, by: sp.Symbol, point: sp.Expr) -> sp.Expr | None:
     """The limit of a ratio of functions that are smooth near the point."""
-    parts = sp.fraction(sp.together(expr.replace(wherever, lambda value, _: value)))
+    parts = sp.fraction(sp.together(expr))
     if not all(_is_smooth(part, by, point) for part in parts):
         return None
     for _ in range(MAX_ORDER):

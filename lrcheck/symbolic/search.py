@@ -13,16 +13,19 @@ from lrcheck.symbolic.claims import Claim
 from lrcheck.symbolic.errors import Undefined
 from lrcheck.symbolic.functions import example_of
 from lrcheck.symbolic.intervals import COMPARISONS, MOST_BITS, USUAL_BITS, Evaluator, Key
-from lrcheck.symbolic.points import Point, points
+from lrcheck.symbolic.points import ORDINARY, SPECIAL, Point, points
 
 POINTS = 400
 FINE_EVERY = 7  # One point in so many gets the high precision. Coprime to the pools and sizes.
 SHOWN_DIGITS = 6  # Of a value, and of the difference between the two.
+SIMPLEST = [Fraction(value) for value in (1, 2, -1, 3, -2)]
+MAX_SHRUNK = 40  # Values at a point, beyond which simplifying each one would take too long.
 
 
 class Counterexample(NamedTuple):
     point: dict[sp.Basic, sp.Expr]
     values: tuple[sp.Expr, sp.Expr]
+    difference: sp.Expr
 
 
 class Search:
@@ -36,20 +39,18 @@ class Search:
     def run(self, count: int = POINTS, *, until_witnessed: bool = False) -> Counterexample | None:
         """A counterexample among the next points."""
         for number, point in itertools.islice(self._points, count):
-            with suppress(Undefined, Imprecise):
-                bits = USUAL_BITS if number % FINE_EVERY else MOST_BITS
-                # A second precision guards against a slip in mpmath's directed rounding.
-                if point.satisfy_hypotheses() and self._fails(point, bits):
-                    if self._fails(point, 2 * bits):
-                        return self._report(point, 2 * bits)
             if until_witnessed and self.witnessed:
                 break
+            bits = USUAL_BITS if number % FINE_EVERY else MOST_BITS
+            if self._refutes(point, bits):
+                return self._report(self._shrunk(point, bits), bits)
         return None
 
-    def _sides(self, point: Point, bits: int) -> tuple[Number, Number, Number]:
-        evaluate = Evaluator(point, bits)
-        lhs, rhs = evaluate(self._claim.lhs), evaluate(self._claim.rhs)
-        return lhs, rhs, evaluate.numbers.subtract(lhs, rhs)
+    def _refutes(self, point: Point, bits: int) -> bool:
+        with suppress(Undefined, Imprecise):
+            # A second precision guards against a slip in mpmath's directed rounding.
+            return point.satisfy_hypotheses() and all(self._fails(point, k * bits) for k in (1, 2))
+        return False
 
     def _fails(self, point: Point, bits: int) -> bool:
         read = len(point.values)
@@ -61,8 +62,26 @@ class Search:
             return is_nonzero(gap)
         return not COMPARISONS[self._claim.relation](sign(gap), 0)
 
+    def _sides(self, point: Point, bits: int) -> tuple[Number, Number, Number]:
+        evaluate = Evaluator(point, bits)
+        lhs, rhs = evaluate(self._claim.lhs), evaluate(self._claim.rhs)
+        return lhs, rhs, evaluate.numbers.subtract(lhs, rhs)
+
+    def _shrunk(self, point: Point, bits: int) -> Point:
+        """A counterexample with small sizes and plain numbers, as far as there is one nearby."""
+        sizes = self._claim.sizes
+        for key in sorted(point.values, key=lambda key: key not in sizes)[:MAX_SHRUNK]:
+            plain = SIMPLEST if key in sizes else ORDINARY + SPECIAL
+            value = point.values.get(key)
+            affordable = key in sizes or len(point.values) <= MAX_SHRUNK
+            if affordable and isinstance(value, Fraction) and value not in plain:
+                nearby = (point.moved(key, simple) for simple in SIMPLEST)
+                found = (p for p in nearby if self._refutes(p, bits) and p.values.get(key) != value)
+                point = next(found, point)
+        return point
+
     def _report(self, point: Point, bits: int) -> Counterexample:
-        lhs, rhs, gap = self._sides(point, bits)
+        lhs, rhs, gap = self._sides(point, 2 * bits)
         digits = SHOWN_DIGITS
         if is_nonzero(gap):
             ratio = ends(abs(lhs))[1] / ends(abs(gap))[1]
@@ -72,8 +91,9 @@ class Search:
             origin = getattr(call, "partial", (call.func,))[0]
             arguments = sp.symbols(f"u:{len(call.args)}", real=True)
             found[origin] = sp.Lambda(arguments, example_of(origin(*arguments)))
+        found = dict(sorted(found.items(), key=lambda item: str(item[0])))
         values = _shown(lhs, digits), _shown(rhs, digits)
-        return Counterexample(dict(sorted(found.items(), key=lambda item: str(item[0]))), values)
+        return Counterexample(found, values, _shown(gap, SHOWN_DIGITS))
 
 
 def _variable(key: Key) -> sp.Expr:

@@ -11,7 +11,7 @@ Head = Literal[
     "symbol",  # (sympy symbol,)
     "entry",  # (array, *indices)
     "index",  # (low, high, name): the index of a sum; canonical if its name is an int
-    "bit",  # (array, *indices): 0 or 1, as that entry takes the first or the second of its two values
+    "bit",  # (array, *indices): 0 or 1, as that entry takes the first or second of two values
     "indicator",  # (form, signs): 1 where the form has one of those signs, else 0
     "exp",  # (form,): its power c stands for exp(c * form)
     "log",  # (form,)
@@ -101,7 +101,8 @@ class Poly:
     @property
     def lone_atom(self) -> Atom | None:
         """The atom, if the polynomial is nothing but one."""
-        return self.atoms[0] if self.atoms and self == Poly.of(self.atoms[0]) else None
+        atoms = self.atoms
+        return atoms[0] if len(atoms) == 1 and self.terms == {((atoms[0], 1),): 1} else None
 
     def collect(self, chosen: Callable[[Atom], bool]) -> dict[Monomial, "Poly"]:
         """The coefficient of each monomial in the chosen atoms."""

@@ -7,8 +7,9 @@ from typing import Any
 
 import sympy as sp
 
+from lrcheck.symbolic.arithmetic import sign
 from lrcheck.symbolic.errors import Undefined, Unsupported
-from lrcheck.symbolic.intervals import constant_sign
+from lrcheck.symbolic.intervals import of_constant
 from lrcheck.symbolic.normal import cases, estimates, sums
 from lrcheck.symbolic.normal.factoring import factor
 from lrcheck.symbolic.normal.forms import Form
@@ -28,8 +29,6 @@ from lrcheck.symbolic.normal.signsets import (
     raised,
 )
 
-USUAL_DEPTH = 2  # Estimates chained for a sign that is needed on the way, as 0 < a < b is.
-
 _ASSUMPTIONS = {
     "positive": POSITIVE,
     "negative": NEGATIVE,
@@ -41,8 +40,9 @@ _ASSUMPTIONS = {
 }
 
 
-def of(case: cases.Case, form: Form, depth: int = USUAL_DEPTH) -> Signs:
+def of(case: cases.Case, form: Form, depth: int | None = None) -> Signs:
     """Every sign that the form may have. `depth` bounds the chain of estimates."""
+    depth = case.space.depth if depth is None else depth
     below = (raised(_of_poly(case, part, depth), -k) for part, k in form.bottom.items())
     # An empty set would pass every test. It means that the form is undefined in this case.
     return multiply(_of_poly(case, form.top, depth), *below) or ANY
@@ -73,7 +73,7 @@ def _of_poly(case: cases.Case, poly: Poly, depth: int) -> Signs:
     if not poly.atoms:
         return of_number(poly.terms.get((), 0))
     atom = poly.lone_atom
-    key = poly, depth if atom is None else USUAL_DEPTH
+    key = poly, depth if atom is None else case.space.depth
     if key not in case.found:
         # Each result is stored before the next is sought, so that circular reasoning ends.
         case.found[key] = case.facts.get(Form(poly), ANY)
@@ -112,7 +112,7 @@ def _of_constant(case: cases.Case, poly: Poly) -> Signs:
 
 def _numerically(constant: Form) -> Signs:
     with suppress(Undefined, Unsupported):
-        return frozenset([constant_sign(_expression(constant))])
+        return frozenset([sign(of_constant(_expression(constant)))])
     return ANY
 
 
@@ -159,7 +159,7 @@ def _intrinsic(case: cases.Case, atom: Atom) -> Signs:
         case "root":
             return of(case, first)
         case "sum":
-            return sums.signs_of_sum(case, [(atom, Form.of(1))])
+            return sums.signs_of_sum(case, [(atom, Form.of(1))], case.space.depth)
         case "product":
             return REAL if of(case, atom.args[1], 0) <= REAL else ANY
     return _assumed(_stand_in(case, atom))

@@ -116,6 +116,10 @@ class Translator:
     def _gamma(self, expr: sp.Function) -> Form:
         if isinstance(expr, sp.binomial):
             n, k = expr.args
+            if k.is_Integer and 0 <= k <= elementary.MAX_GAMMA_SHIFT:
+                return self(sp.ff(n, k) / sp.factorial(k))
+            if signs.of(self._case, self(n + 1)) != POSITIVE:  # Its symmetry fails at n = −1.
+                return elementary.call(self._case, sp.binomial, self(n), self(k))
             return self(sp.gamma(n + 1)) * self(sp.gamma(k + 1) * sp.gamma(n - k + 1)) ** -1
         argument = self(expr.args[0])
         positive = signs.of(self._case, argument) == POSITIVE
@@ -158,7 +162,7 @@ class Translator:
         possible = signs.of(self._case, form)
         if possible <= NONZERO:
             return form
-        self._conditions[sp.Ne(expr, 0, evaluate=False)] = None
+        self._conditions[sp.Ne(_same_zeros(expr), 0, evaluate=False)] = None
         if possible == IS_ZERO and not allowed:
             raise Undefined
         if form and any(set(part.atoms) <= form.indices for part in form.factors()[1]):
@@ -169,7 +173,7 @@ class Translator:
         """The argument of a logarithm or a root, with the condition that makes that real."""
         form = self(expr)
         possible = signs.of(self._case, form)
-        if NEGATIVE | POSITIVE <= possible <= REAL:
+        if NEGATIVE <= possible <= REAL:
             self._conditions[relation(expr, 0, evaluate=False)] = None
             return form
         return self._nonzero(expr) if relation is sp.Gt else form
@@ -198,6 +202,14 @@ class Translator:
             return sum(over(whole), ZERO)
         head = sum(over(Range(start, whole.low - 1)), ZERO)
         return sum(over(Range(start, whole.high)), -head)
+
+
+def _same_zeros(expr: sp.Expr) -> sp.Expr:
+    """x for −2|x|³, which reads better in a condition."""
+    number, rest = expr.as_coeff_Mul()
+    if isinstance(expr, sp.Abs) or (expr.is_Pow and expr.exp.is_positive):
+        return _same_zeros(expr.args[0])
+    return _same_zeros(rest) if number not in (0, 1) else expr
 
 
 def _negative(case: cases.Case, expr: sp.Expr, value: Form) -> bool:

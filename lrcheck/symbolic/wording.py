@@ -1,0 +1,46 @@
+"""The sentences that explain a verdict."""
+
+from collections.abc import Sequence
+
+import sympy as sp
+
+from lrcheck.symbolic.search import SHOWN_DIGITS, Counterexample
+
+LONGEST_NUMBER = 16  # Characters. A longer fraction is shown as a decimal.
+MOST_VALUES = 24  # In one sentence. The Proof holds them all.
+
+
+def of_conditions(conditions: Sequence[sp.Basic]) -> str:
+    where = " and ".join(map(_condition, conditions))
+    return f"The claim holds wherever {where}." if where else "The claim holds."
+
+
+def of_counterexample(found: Counterexample) -> str:
+    settings = [_setting(name, value) for name, value in found.point.items()]
+    at = ", ".join(settings[:MOST_VALUES] + ["..."] * (len(settings) > MOST_VALUES))
+    lhs, rhs = map(_number, found.values)
+    sentence = f"{f'At {at} the' if at else 'The'} left side is {lhs} and the right side is {rhs}"
+    if lhs == rhs and found.difference:
+        sentence += f", but they differ by {_number(abs(found.difference))}"
+    if not all(value.is_real for value in found.values):
+        sentence += ": a logarithm or a power is outside its real domain"
+    return sentence + "."
+
+
+def _condition(condition: sp.Basic) -> str:
+    if isinstance(condition, sp.Contains):
+        return f"{condition.args[0]} is real"
+    return f"{condition.lhs} != 0" if isinstance(condition, sp.Ne) else str(condition)
+
+
+def _setting(name: sp.Basic, value: sp.Expr) -> str:
+    if isinstance(value, sp.Lambda):
+        return f"{name(*value.variables)} = {value.expr}"
+    # The point itself is not rounded: the claim may fail only there.
+    exact = value.is_Rational and max(abs(value.p), value.q) < 10 ** (4 * LONGEST_NUMBER)
+    return f"{name} = {value if exact else _number(value)}"
+
+
+def _number(value: sp.Expr) -> str:
+    short = value.is_Rational and abs(value.p) * value.q < 10**LONGEST_NUMBER
+    return str(value) if short else sp.sstr(value.evalf(SHOWN_DIGITS), full_prec=False)

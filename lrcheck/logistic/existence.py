@@ -45,7 +45,7 @@ def require_both_classes(Y: Array) -> None:
 
 def require_minimum(X: Array, Y: Array) -> None:
     """Raise Separable or Collinear, unless exactly one w and b minimise the cost."""
-    X1 = _balanced(np.vstack([np.ones_like(Y), X]))
+    X1 = _balanced(X)
     U, sizes, _ = np.linalg.svd(X1, full_matrices=False)
     rank = int(np.sum(sizes > DEPENDENT * sizes[0]))
     U, sizes = U[:, :rank], sizes[:rank]
@@ -69,10 +69,11 @@ def _collinear(U: Array, tolerance: float) -> Collinear:
     )
 
 
-def _balanced(X1: Array) -> Array:
-    """Rescale features and examples, so that no unit and no outlier hides the rest."""
+def _balanced(X: Array) -> Array:
+    """X under a row of ones, rescaled so that no unit and no outlier hides the rest."""
+    X1: Array = np.vstack([np.ones_like(X[:1]), X])
     typical = [[np.median(row[row > 0]) if row.any() else 1] for row in np.abs(X1)]
-    X1 = X1 / np.array(typical)
+    X1 /= np.array(typical)
     X1 /= np.abs(X1).max(axis=0)
     lengths = np.linalg.norm(X1, axis=1, keepdims=True)
     X1 /= np.where(lengths > 0, lengths, 1)

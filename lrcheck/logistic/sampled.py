@@ -78,4 +78,5 @@ def _bfgs(inverse: Array, step: Array, change: Array) -> Array:
     """The nearest inverse Hessian that maps this change of the gradient to this step."""
     scaled, image = step / np.vdot(step, change), inverse @ change
     middle = np.vdot(change, image) + np.vdot(step, change)
-    return inverse + (middle * scaled - image) @ scaled.T - scaled @ image.T
+    update: Array = (middle * scaled - image) @ scaled.T - scaled @ image.T
+    return inverse + update

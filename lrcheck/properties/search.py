@@ -114,7 +114,7 @@ def _run(strategy: SearchStrategy[T], visit: Callable[[T], None], seed: int, exa
 
 @contextmanager
 def _isolated() -> Iterator[None]:
-    """Switch off `_UNWANTED`, and hide any enclosing `@given` test, which would fail for nesting."""
+    """Switch off `_UNWANTED`, and hide any enclosing `@given`, which would fail for nesting."""
     active = [(cls, name, f) for cls, name in _UNWANTED if (f := getattr(cls, name)) is not _skip]
     for cls, name, _ in active:
         setattr(cls, name, _skip)

@@ -25,17 +25,24 @@ def test_events_come_in_order_with_their_lines_even_after_a_crash():
     assert (outer.function, outer.source) == ("cost", "errors = z - Y.T")
 
 
-BIRTHS = """X.sum(0); np.sum(X, axis=0); X.mean(axis=0); np.mean(X, 0); X.std(0); X.max(0); X[0];
-X.T[:, 0]; Y.squeeze(); np.squeeze(Y); Y.ravel(); Y.flatten(); Y.reshape(-1); np.reshape(Y, 3);
-X.argmax(0); np.linalg.norm(X, axis=0); np.einsum('ij->j', X); np.zeros(3); np.append(Y[:, 1:], 1);
-[row for row in X]; np.array([float(y) for y in Y.flat]); Y.take([0, 1, 2])"""
-CARRIERS = """Y; -Y; Y > 0; 2 ** Y; np.exp(Y); special.expit(Y); np.asarray(Y); np.array(Y); Y.copy();
+BIRTHS = """
+X.sum(0); np.sum(X, axis=0); X.mean(axis=0); np.mean(X, 0); X.std(0); X.max(0); X[0]; X.T[:, 0];
+Y.squeeze(); np.squeeze(Y); Y.ravel(); Y.flatten(); Y.reshape(-1); np.reshape(Y, 3); X.argmax(0);
+np.linalg.norm(X, axis=0); np.einsum('ij->j', X); np.zeros(3); np.append(Y[:, 1:], 1);
+[row for row in X]; np.array([float(y) for y in Y.flat]); Y.take([0, 1, 2])
+"""
+CARRIERS = """
+Y; -Y; Y > 0; 2 ** Y; np.exp(Y); special.expit(Y); np.asarray(Y); np.array(Y); Y.copy();
 Y.astype(int); np.dot(Y, np.eye(3)); Y.dot(np.eye(3)); Y @ np.eye(3); np.zeros((1, 3)); X[:1];
 np.ones_like(Y); np.where(Y > 0, 1, 0); np.clip(Y, 0, 1); np.vstack([Y]); np.asarray(Y.tolist());
-X.sum(0, keepdims=True); np.divmod(Y, 2)[0]; np.atleast_2d(Y); np.add(Y, 1, out=np.empty((1, 3)))"""
-HARMLESS = """X - Y; X * 2; X.T @ X; np.dot(Y.T, Y); X.sum(); X[0, 1]; X[X > 1] * 2; np.outer(X, Y);
+X.sum(0, keepdims=True); np.divmod(Y, 2)[0]; np.atleast_2d(Y);
+np.add(Y, 1, out=np.empty((1, 3)))
+"""
+HARMLESS = """
+X - Y; X * 2; X.T @ X; np.dot(Y.T, Y); X.sum(); X[0, 1]; X[X > 1] * 2; np.outer(X, Y);
 special.logsumexp(X, axis=0, keepdims=True); repr(X); np.linalg.svd(X); np.allclose(X, Y);
-X[:, np.array([0, 1])]; np.random.default_rng(0).normal(size=(2, 2))"""
+X[:, np.array([0, 1])]; np.random.default_rng(0).normal(size=(2, 2))
+"""
 
 
 def each(expressions):
@@ -43,7 +50,7 @@ def each(expressions):
 
 
 def compiled(code):
-    return eval(f"lambda X, Y: ({code})", globals())
+    return eval(f"lambda X, Y: ({code})", {"np": np, "special": special})
 
 
 @each(BIRTHS)

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from lrcheck.gradients import Report
 from lrcheck.properties.general.derivatives import require_gradient
-from lrcheck.properties.general.rounding import Array, numbers, require_equal, unit_of
+from lrcheck.properties.general.rounding import Array, Sides, numbers, require_equal, unit_of
 from lrcheck.properties.general.verdicts import (
     EXAMPLES,
     copied,
@@ -68,7 +68,7 @@ def _require_loop(f: Callable[..., Any], unit: float, call: Call) -> None:
             raise mismatch("f is not elementwise: of one entry it gives several.")
         return np.array([numbers(result).flat[0] for result in results]).reshape(entries.shape)
 
-    sides = {"Entry by entry": loop, "Whole": partial(_broadcast, "f", f)}
+    sides: Sides = {"Entry by entry": loop, "Whole": partial(_broadcast, "f", f)}
     require_equal("f of whole arrays differs from f of each entry.", sides, call.args, unit)
 
 
@@ -79,7 +79,7 @@ def _require_sums(backward: Callable[..., Any], unit: float, call: Call) -> None
         full = _gradients(backward, call.g, tuple(np.broadcast_arrays(*args)))
         return tuple(map(_unbroadcast, full, args))
 
-    sides = {"The sums": summed, "Returned": partial(_gradients, backward, call.g)}
+    sides: Sides = {"The sums": summed, "Returned": partial(_gradients, backward, call.g)}
     require_equal("backward does not sum over the broadcast axes.", sides, call.args, unit)
 
 

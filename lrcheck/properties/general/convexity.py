@@ -47,7 +47,7 @@ def check_convex(
     unit = unit_of(point)
     return holds(
         "f stays below its chords",
-        lambda ends: _Box(f, *ends, unit).require_convex(),
+        lambda ends: _Box(f, unit, *ends).require_convex(),
         st.tuples(point, point),
         seed,
         examples,
@@ -57,7 +57,7 @@ def check_convex(
 class _Box:
     """f on the box that has two given points as opposite corners, as a function of a vector."""
 
-    def __init__(self, f: Callable[[Any], Any], p: Any, q: Any, unit: float) -> None:
+    def __init__(self, f: Callable[[Any], Any], unit: float, p: Any, q: Any) -> None:
         self.f, self.unit = f, unit
         self.leaves, self.structure = optree.tree_flatten(p)
         self.p, self.q = (np.hstack([np.ravel(a) for a in optree.tree_leaves(x)]) for x in (p, q))

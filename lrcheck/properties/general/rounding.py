@@ -22,6 +22,7 @@ from lrcheck.properties.general.verdicts import (
 from lrcheck.properties.search import sample
 
 Array = NDArray[Any]
+Sides = dict[str, Callable[[Any], Any]]
 
 # The lengths of the lines on which rounding is measured, relative to x. The long ones cross many
 # of float32's steps, even after cancellation; the short one stays inside f's domain.
@@ -55,7 +56,7 @@ def require_finite(values: Array, where: str) -> None:
 
 def unit_of(inputs: SearchStrategy[Any]) -> float:
     """The size of a strategy's numbers, up to 1. An entry far below it is in effect zero."""
-    leaves = optree.tree_leaves(sample(inputs, seed=0, examples=GLANCE))
+    leaves = [a for x in sample(inputs, seed=0, examples=GLANCE) for a in optree.tree_leaves(x)]
     return min(1.0, max((float(np.abs(leaf).max(initial=0)) for leaf in leaves), default=0.0))
 
 
@@ -94,7 +95,7 @@ def excuse(gap: float, size: float) -> None:
         raise Undecided(inconclusive(summary).report)
 
 
-def require_equal(claim: str, sides: dict[str, Callable[[Any], Any]], x: Any, unit: float) -> None:
+def require_equal(claim: str, sides: Sides, x: Any, unit: float) -> None:
     """Raise `Mismatch(claim)` unless two named ways to compute a result from x agree."""
     __tracebackhide__ = True
     results = {name: copied(side(copied(x))) for name, side in sides.items()}
@@ -125,4 +126,4 @@ def _flattened(f: Callable[[Any], Any]) -> Callable[[Any], Array]:
 
 
 def _flat(leaves: list[Any]) -> Array:
-    return np.concatenate([np.ravel(leaf) for leaf in leaves]) * 1.0
+    return np.concatenate([np.ravel(leaf) * 1.0 for leaf in leaves])

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 from importlib import import_module
 from pathlib import Path
 
-from lrcheck.verification.settings import Settings
+from lrcheck.verification.settings import DEFAULT_EXAMPLES, DEFAULT_MEMORY, DEFAULT_TIMEOUT
 
 INTERRUPTED = 130  # what a shell reports for Ctrl-C
 
@@ -64,7 +64,7 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def _add_verify_options(parser: argparse.ArgumentParser) -> None:
-    add, default = parser.add_argument, Settings()
+    add = parser.add_argument
     add("targets", nargs="+", metavar="TARGET", help="a file, folder, module or FILE:name")
     add("--strict", action="store_true", help="exit with 1 for fragile code too")
     add("--format", choices=("text", "json", "csv", "html"), help="by default, text")
@@ -84,14 +84,10 @@ def _add_verify_options(parser: argparse.ArgumentParser) -> None:
         metavar="PATTERN",
         help="leave out a folder's files that match, such as utils.py; may be repeated",
     )
-    for name, kind, metavar, meaning in (
-        ("seed", int, "N", "varies the generated inputs"),
-        ("examples", int, "N", "generated inputs for each property"),
-        ("timeout", float, "SECONDS", "time for each file"),
-        ("memory", float, "MB", "memory for each file"),
-    ):
-        value = getattr(default, name)
-        add(f"--{name}", type=kind, default=value, metavar=metavar, help=f"{meaning} ({value:g})")
+    add("--seed", type=int, metavar="N", help="varies the generated inputs (0)")
+    add("--examples", type=int, metavar="N", help=f"inputs for each property ({DEFAULT_EXAMPLES})")
+    add("--timeout", type=float, metavar="S", help=f"seconds for each file ({DEFAULT_TIMEOUT:g})")
+    add("--memory", type=float, metavar="MB", help=f"memory for each file ({DEFAULT_MEMORY:g})")
     add("-j", "--jobs", type=int, metavar="N", help="files at a time (one for each core)")
 
 

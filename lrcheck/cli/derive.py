@@ -19,6 +19,7 @@ from lrcheck.verification.discovery import expand_patterns, files_under
 _RENDERERS = {"markdown": derivations.to_markdown, "html": derivations.to_html}
 _SUFFIXES = {"markdown": ".md", "html": ".html"}
 _COLOURS = {"proved": "green", "refuted": "bold red", "unknown": "bold yellow"}
+_SHORT_STEP = 70  # characters; of a longer step that is proved, only the new side is shown
 
 
 def run(options: argparse.Namespace) -> int:
@@ -84,7 +85,8 @@ def _derive(file: str, page: Path | None, format: str, console: Console) -> bool
 
 def _describe(file: str, outcome: derivations.Outcome) -> Text:
     step = outcome.step
-    written = f"{step.relation} {step.right}" if outcome.verdict == "proved" else step.text
+    in_full = outcome.verdict != "proved" or len(step.text) <= _SHORT_STEP
+    written = step.text if in_full else f"{step.relation} {step.right}"
     return Text.assemble(
         f"{one_line(file)}:{step.line}: ",
         (f"{outcome.verdict:<7}", _COLOURS[outcome.verdict]),

@@ -4,7 +4,6 @@ import argparse
 import contextlib
 import sys
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import fields
 from pkgutil import resolve_name
 
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
@@ -28,7 +27,7 @@ _FORMATS = {".txt": "text", ".json": "json", ".csv": "csv", ".html": "html"}
 def run(options: argparse.Namespace) -> int:
     """Verify, report, and return the exit code. Ctrl-C keeps the results that are finished."""
     try:
-        settings = Settings(**{f.name: getattr(options, f.name) for f in fields(Settings)})
+        settings = Settings.from_options(options)
     except ValueError as error:
         raise Misuse(f"--{error}") from None
     reports = {path: options.format or outputs.format_of(path, _FORMATS) for path in options.output}

@@ -25,7 +25,7 @@ class Plugin:
             self._derivations = list(dict.fromkeys(f for n in names for f in _derivations_in(n)))
             code = [name for name in names if not _is_only_derivations(name)]
             self._targets = discover(code, config.getoption("lrcheck_exclude") or ())
-            self._results = Results(_settings(config), self._targets)
+            self._results = Results(Settings.from_options(config.option, "lrcheck_"), self._targets)
         except (OSError, ValueError) as error:
             raise pytest.UsageError(f"--lrcheck: {error}") from None
         config.add_cleanup(self._results.close)
@@ -65,14 +65,6 @@ class Plugin:
         if remarks:
             terminalreporter.section("lrcheck")
             terminalreporter.line("\n".join(sorted(remarks)))
-
-
-def _settings(config: pytest.Config) -> Settings:
-    given = {
-        name: config.getoption(f"lrcheck_{name}")
-        for name in ("seed", "examples", "timeout", "memory")
-    }
-    return Settings(**{name: value for name, value in given.items() if value is not None})
 
 
 def _take_arguments(config: pytest.Config) -> list[str]:

@@ -12,7 +12,6 @@ from typing import TYPE_CHECKING, Any, Self
 
 import psutil
 
-import lrcheck
 from lrcheck.verification import processes
 from lrcheck.verification.results import Result, Status
 from lrcheck.verification.settings import Settings
@@ -50,7 +49,7 @@ class Batch:
             scratch = tempfile.TemporaryDirectory(prefix="lrcheck-", ignore_cleanup_errors=True)
             folder = stack.enter_context(scratch)
             self._log = stack.enter_context(tempfile.TemporaryFile(dir=folder))
-            home = Path(lrcheck.__file__).parent.parent
+            home = Path(__file__).parents[2]  # in case only our own sys.path leads to lrcheck
             server = subprocess.Popen(
                 [sys.executable, "-P", "-c", _SERVE, home, folder, START_METHOD],
                 stdin=subprocess.PIPE,

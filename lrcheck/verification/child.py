@@ -23,6 +23,7 @@ from lrcheck.verification.settings import Settings
 
 MAX_WRITTEN_BYTES = 100_000_000  # for each file that the code writes, where the system can limit it
 GRACE_SECONDS = 2.0  # a child that is out of time gets this long to say where it was
+LISTING_SECONDS = 1.0  # between searches for its descendants; most children are done before one
 
 Task = Callable[[Definitions], object]
 
@@ -36,20 +37,24 @@ class Child:
         self._located, self._settings = located, settings
         self._folder = Path(tempfile.mkdtemp(dir=scratch))
         context = multiprocessing.get_context(start_method)
-        arguments = task, located, settings.timeout, self._folder
+        arguments = task, located, settings.time_limit, self._folder
         self._process = context.Process(target=_work, args=arguments)  # type: ignore[attr-defined]
         self._process.start()
-        self._started = time.monotonic()
+        self._started = self._listed = time.monotonic()
         self._watched = psutil.Process(self._process.pid)
+        self._family = [self._watched]
         self.sentinel: int = self._process.sentinel
 
     def poll(self) -> object | None:
         """The answer, or None while the child is running within its limits."""
         if not self._process.is_alive():
             return self._answer()
-        if time.monotonic() - self._started > self._settings.timeout + GRACE_SECONDS:
+        now = time.monotonic()
+        if now - self._started > self._settings.time_limit + GRACE_SECONDS:
             return self._unchecked(self._out_of_time())
-        if processes.megabytes(self._watched) > self._settings.memory:
+        if now - self._listed > LISTING_SECONDS:
+            self._family, self._listed = processes.family(self._watched), now
+        if processes.megabytes(self._family) > self._settings.memory:
             return self._unchecked(f"it needed more than {self._settings.memory:g} MB of memory")
         return None
 
@@ -73,7 +78,7 @@ class Child:
         return self._unchecked(f"it ended the process with exit code {code}{self._place()}")
 
     def _out_of_time(self) -> str:
-        return f"time ran out after {self._settings.timeout:g} s{self._place()}"
+        return f"time ran out after {self._settings.time_limit:g} s{self._place()}"
 
     def _place(self) -> str:
         """The innermost frame of the user's, in what faulthandler wrote."""

@@ -31,7 +31,8 @@ def discover(targets: Iterable[str], exclude: Collection[str] = ()) -> list[Loca
             for file in files_under(target, SUFFIXES)
             if not any(map(PurePath(file).match, exclude)) and not _marks_a_package(file)
         ]
-        found += [Located(name, name, Path(name).absolute(), None) for name in files or [target]]
+        for name in files or [target]:
+            found.append(Located(name, name, Path(os.path.abspath(name)), None))
     return list({located.target: located for located in found}.values())
 
 

@@ -4,26 +4,33 @@ import contextlib
 import os
 import signal
 import sys
+from collections.abc import Iterable
 
 import psutil
 
 
-def megabytes(process: psutil.Process) -> float:
-    """The memory that `process` and its descendants hold."""
+def family(process: psutil.Process) -> list[psutil.Process]:
+    """`process` and its descendants. This reads every process of the system, so it is slow."""
+    try:
+        return [process, *process.children(recursive=True)]
+    except psutil.Error:
+        return [process]
+
+
+def megabytes(members: Iterable[psutil.Process]) -> float:
+    """The memory that those of them that still run hold."""
     total = 0
-    with contextlib.suppress(psutil.Error):
-        for member in [process, *process.children(recursive=True)]:
+    for member in members:
+        with contextlib.suppress(psutil.Error):
             total += member.memory_info().rss
     return total / 2**20
 
 
 def end(process: psutil.Process) -> None:
     """Kill `process`, its descendants, and those of them that have lost their parent."""
-    family = [process]
     with contextlib.suppress(psutil.Error):
         process.suspend()  # or it could start another between the listing and the killing
-        family += process.children(recursive=True)
-    for member in family:
+    for member in family(process):
         with contextlib.suppress(psutil.Error):
             member.kill()
         if sys.platform != "win32":

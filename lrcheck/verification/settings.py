@@ -1,10 +1,12 @@
 """What a run can be told, with the defaults that every interface shares."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
+from typing import Self
 
 DEFAULT_EXAMPLES = 40
 DEFAULT_TIMEOUT = 30.0  # a file takes under a second, or ten if it has to import a framework
+SECONDS_AN_EXAMPLE = 0.25  # ten times what a file with several implementations needs
 DEFAULT_MEMORY = 2048.0  # ample for a framework, and little enough to have one on every core
 
 
@@ -14,7 +16,7 @@ class Settings:
 
     seed: int = 0
     examples: int = DEFAULT_EXAMPLES  # generated inputs for each property
-    timeout: float = DEFAULT_TIMEOUT  # seconds for each file
+    timeout: float | None = None  # seconds for each file; see `time_limit`
     memory: float = DEFAULT_MEMORY  # megabytes for each file
     jobs: int | None = None  # files at a time; by default, one for each core
 
@@ -24,8 +26,19 @@ class Settings:
         if self.jobs is not None:
             _require_integer("jobs", self.jobs, least=1)
         for name, limit in ("timeout", self.timeout), ("memory", self.memory):
-            if not 0 < limit < math.inf:
+            if limit is not None and not 0 < limit < math.inf:
                 raise ValueError(f"{name} must be a positive number, but it is {limit!r}")
+
+    @classmethod
+    def from_options(cls, options: object, prefix: str = "") -> Self:
+        """From a parsed command line, where None stands for the default."""
+        given = {field.name: getattr(options, prefix + field.name, None) for field in fields(cls)}
+        return cls(**{name: value for name, value in given.items() if value is not None})
+
+    @property
+    def time_limit(self) -> float:
+        """By default, it grows with the work that was asked for."""
+        return self.timeout or max(DEFAULT_TIMEOUT, SECONDS_AN_EXAMPLE * self.examples)
 
 
 def _require_integer(name: str, value: object, least: int) -> None:

@@ -51,8 +51,8 @@ def commands(sizes):
 def verification_table(folder, sizes, rounds):
     rows = list(commands(sizes))
     calls = {label: partial(python, folder, *arguments) for label, _, arguments in rows}
-    times = best_times(calls, rounds=rounds)
-    unit = best_times({"unit": partial(python, folder, *UNIT)}, rounds=5)["unit"]
+    times = best_times({"unit": partial(python, folder, *UNIT), **calls}, rounds=rounds)
+    unit = times["unit"]
     print(f'One unit, `python -c "{UNIT[1]}"`, is {unit:.2f} s.\n')
     print("| Command | Seconds | Units a file | Goal |\n|---|---|---|---|")
     for label, files, _ in rows:

@@ -15,7 +15,7 @@ def _notes(tmp_path, monkeypatch):
 
 def test_proved_steps_exit_0(capsys):
     assert main(["derive", "true.md"]) == 0
-    assert "true.md:4: proved   = x*x + 2*x + 1   # expand" in capsys.readouterr().out
+    assert "true.md:4: proved   (x + 1)**2 = x*x + 2*x + 1   # expand" in capsys.readouterr().out
 
 
 @pytest.mark.parametrize(

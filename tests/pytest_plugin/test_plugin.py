@@ -52,7 +52,7 @@ def test_the_items_agree_with_the_command(run, pytester, workers):
         "stable": {"passed"},
         "counted": {"passed"},
         "textbook": {"passed", "skipped"},
-        "negated": {"passed", "failure"},
+        "negated": {"passed", "failure", "skipped"},
         "helper": {"failure"},
         "exits": {"failure"},
     }

@@ -66,7 +66,7 @@ class Importer:
         root = folder.joinpath(*[".."] * (level - 1)) if level else self._root(folder, parts)
         if root is None:
             return self._installed(name)
-        stem = root.joinpath(*parts).resolve()
+        stem = Path(os.path.abspath(root.joinpath(*parts)))
         if not (stem.is_dir() or find_source(stem)):
             raise NotImportable(f"it needs the module {'.' * level}{name}, which was not found")
         return self._local(stem)

@@ -5,6 +5,7 @@ import contextlib
 import importlib
 import inspect
 import os
+import sys
 from dataclasses import dataclass, replace
 from importlib.util import find_spec
 from pathlib import Path
@@ -33,12 +34,11 @@ def locate(target: str) -> Located:
     label, _, only = target.rpartition(":")
     if os.path.exists(target) or not label or not _is_dotted(only):  # C:\work.py has a colon too
         label, only = target, ""
-    path = Path(label) if os.path.isfile(label) else _find_module(label)
-    if path is None:
-        raise Unavailable(f"there is no file or module {label!r}")
-    return Located(
-        target, label if os.path.isfile(label) else path.name, path.resolve(), only or None
-    )
+    if os.path.isfile(label):
+        return Located(target, label, Path(os.path.abspath(label)), only or None)
+    if source := _find_module(label):
+        return Located(target, source.name, source, only or None)
+    raise Unavailable(f"there is no file or module {label!r}")
 
 
 def load(target: object) -> Definitions:
@@ -63,9 +63,9 @@ def load(target: object) -> Definitions:
 
 def _find_module(name: str) -> Path | None:
     """The source of a module, found without importing the packages above it."""
-    if not _is_dotted(name):
-        return None
     package, *inner = name.split(".")
+    if not _is_dotted(name) or package in sys.stdlib_module_names:  # `code` is a missing folder
+        return None
     roots = [Path.cwd()]
     with contextlib.suppress(ValueError):  # a module in memory only, such as a notebook's
         if spec := find_spec(package):

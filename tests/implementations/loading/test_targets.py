@@ -44,6 +44,7 @@ def test_one_name_of_a_file(file, only):
         ("work.py:cost", "defines sigmoid, propagate, Model"),
         ("work.py:Model.predict", "no method `predict`"),
         (r"C:\absent\work.py", r"no file or module 'C:"),
+        ("shutil", "no file or module"),
         ("", "no file or module"),
     ],
 )

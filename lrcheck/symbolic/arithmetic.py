@@ -119,6 +119,10 @@ class Arithmetic:
         """Any other function of reals, from sympy's values at the ends of the intervals."""
         if any(is_complex(v) or not abs(self._interval(v)).b < MAX_ARGUMENT for v in values):
             raise Imprecise(f"An argument of {function} is not real, or too large.")
+        if any(
+            not self._interval(v).delta.b < self._context.ldexp(1, -self._bits // 2) for v in values
+        ):
+            raise Imprecise(f"{function} may turn between the ends of so wide an interval.")
         results = [function(*corner) for corner in set(zip(*map(ends, values), strict=True))]
         if len(set(results)) == 1 and results[0].is_Rational:
             return Fraction(results[0].p, results[0].q)

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import TypeVar
 
 import sympy as sp
 from sympy.core.relational import Relational
 
-from lrcheck.symbolic.binding import variables
+from lrcheck.symbolic.binding import CACHED_EXPRESSIONS, variables
 from lrcheck.symbolic.resolving import resolve
 
 Position = TypeVar("Position")
@@ -57,22 +58,37 @@ def state(lhs: sp.Expr, rhs: sp.Expr, relation: str, given: Sequence[sp.Basic]) 
     everything = sp.Tuple(lhs, rhs, *tests)
     free = variables(everything)
     ends = [end for nest in everything.atoms(sp.Sum, sp.Product) for end in _ends(nest)]
-    sizes = frozenset(name for name in variables(sp.Tuple(*ends)) & free if name.is_Symbol)
-    slots = [slot for entry in everything.atoms(sp.Indexed) for slot in entry.indices]
-    slots += [index.label for index in written.atoms(sp.Idx)]
-    arrays = {name for name in free if isinstance(name, sp.IndexedBase) and name.is_real is None}
-    assumed = [*_natural_sizes(everything, sizes), *_index_ranges(written, tests)]
-    reals = (sp.Contains(array, sp.S.Reals, evaluate=False) for array in sp.ordered(arrays))
-    return Claim(
-        lhs,
-        rhs,
-        relation,
-        tuple(_hypothesis(test, sizes) for test in (*tests, *assumed)),
-        sizes,
-        variables(sp.Tuple(*ends, *slots)),
-        frozenset(arrays) | _compared(everything, relation),
-        (*assumed, *reals),
+    sizes = frozenset(
+        name for name in variables(sp.Tuple(*ends)) & free if isinstance(name, sp.Symbol)
     )
+    whole = _used_as_whole([*ends, *(index.label for index in written.atoms(sp.Idx))], everything)
+    integers = frozenset(name for name in whole & free if name.is_integer is None)
+    ordered = _compared(everything, relation) | {
+        name for name in free if isinstance(name, sp.IndexedBase)
+    }
+    reals = frozenset(name for name in (ordered & free) - integers if name.is_real is None)
+    assumed = [*_natural_sizes(everything, sizes), *_index_ranges(written, tests)]
+    kinds = [
+        sp.Contains(name, kind, evaluate=False)
+        for names, kind in ((integers, sp.S.Integers), (reals, sp.S.Reals))
+        for name in sp.ordered(names)
+    ]
+    hypotheses = tuple(_hypothesis(test, sizes) for test in (*tests, *assumed))
+    return Claim(lhs, rhs, relation, hypotheses, sizes, whole, reals, (*kinds, *assumed))
+
+
+@lru_cache(maxsize=CACHED_EXPRESSIONS)
+def allows(name: sp.Basic, value: sp.Expr) -> bool:
+    """Whether a value has every property that a symbol or an array is declared to have."""
+    return all(getattr(value, f"is_{fact}") == holds for fact, holds in name.assumptions0.items())
+
+
+def _used_as_whole(ends: list[sp.Expr], everything: sp.Tuple) -> frozenset[sp.Basic]:
+    """The variables in indices and in the ends of ranges, unless floor or the like holds them."""
+    slots = [slot for entry in everything.atoms(sp.Indexed) for slot in entry.indices]
+    places = sp.Tuple(*ends, *slots)
+    plain = places.xreplace({call: sp.Dummy() for call in places.atoms(sp.Function)})
+    return frozenset(name for name in variables(plain) if name.is_integer is not False)
 
 
 def _ends(nest: sp.Sum | sp.Product) -> list[sp.Expr]:

@@ -39,5 +39,6 @@ def within(seconds: float, work: Callable[[], Result]) -> Result:
                 running.clear()
             over.set()
     except _Interruption:
-        running.clear()
+        with sending:
+            running.clear()
         raise TimeoutError from None

@@ -10,9 +10,9 @@ from functools import lru_cache
 import sympy as sp
 from sympy.core.relational import Relational
 
-from lrcheck.symbolic.arithmetic import Imprecise, Number, ends
+from lrcheck.symbolic.arithmetic import Imprecise, Number, ends, is_complex
 from lrcheck.symbolic.binding import variables
-from lrcheck.symbolic.claims import Claim
+from lrcheck.symbolic.claims import Claim, allows
 from lrcheck.symbolic.errors import Undefined, Unsupported
 from lrcheck.symbolic.intervals import Evaluator, Key, of_constant
 
@@ -67,7 +67,7 @@ class Point:
             instances = self._instances()
             with suppress(Undefined, Imprecise):
                 if (
-                    all(evaluate.holds(*each) for each in instances)
+                    all(_holds(evaluate, *each) for each in instances)
                     and instances == self._instances()
                 ):
                     return True
@@ -79,8 +79,11 @@ class Point:
         """Move one variable to where the equation holds, if it is linear in that variable."""
         evaluate = Evaluator(self)
         lhs, rhs = equation.args
-        defines = (lhs.is_Symbol and lhs not in indices) or lhs.is_Indexed
-        if defines and self._put(evaluate.key(lhs, indices), evaluate(rhs, indices)):
+        if (
+            _defines(equation)
+            and lhs not in indices
+            and self._put(evaluate.key(lhs, indices), evaluate(rhs, indices))
+        ):
             return
         gap = lhs - rhs
         self._read.clear()
@@ -107,7 +110,7 @@ class Point:
         for attempt in range(TRIES):
             self._read.clear()
             with suppress(Undefined, Imprecise):
-                if Evaluator(self).holds(test, indices):
+                if _holds(Evaluator(self), test, indices):
                     return True
                 option = self._random.choice(test.args if isinstance(test, sp.Or) else [test])
                 if isinstance(option, sp.Eq) and attempt % 3 < 2:
@@ -144,9 +147,7 @@ class Point:
         if name in self._claim.integers and not (whole and abs(value) <= MAX_SIZE):
             return False
         return (
-            hasattr(value, "imag")
-            and value.imag == 0
-            and all(_allows(name, e) for e in ends(value))
+            hasattr(value, "imag") and value.imag == 0 and all(allows(name, e) for e in ends(value))
         )
 
 
@@ -191,6 +192,19 @@ def near(claim: Claim) -> list[Fraction]:
     return [way * value for value in middles + beside + beyond for way in (1, -1)]
 
 
+def _defines(test: sp.Basic) -> bool:
+    return isinstance(test, sp.Eq) and isinstance(test.lhs, sp.Symbol | sp.Indexed)
+
+
+def _holds(evaluate: Evaluator, test: sp.Basic, indices: Indices) -> bool:
+    """A variable that was given the interval of its definition stands for the true value in it."""
+    if _defines(test):
+        given, defined = (evaluate(side, indices) for side in test.args)
+        if not is_complex(defined) and ends(given) == ends(defined):
+            return True
+    return evaluate.holds(test, indices)
+
+
 def _name(key: Key) -> sp.Basic:
     return key[0] if isinstance(key, tuple) else key
 
@@ -205,9 +219,3 @@ def _edges(claim: Claim) -> list[sp.Eq]:
         gaps.append(claim.lhs - claim.rhs)
     offsets = 0, 0, NUDGE, -NUDGE
     return [sp.Eq(gap, offset, evaluate=False) for gap in sp.ordered(gaps) for offset in offsets]
-
-
-@lru_cache(maxsize=4096)
-def _allows(name: sp.Basic, value: sp.Expr) -> bool:
-    """Whether a value has every property that a symbol or an array is declared to have."""
-    return all(getattr(value, f"is_{fact}") == holds for fact, holds in name.assumptions0.items())

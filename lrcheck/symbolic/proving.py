@@ -94,7 +94,7 @@ def _decide(claim: Claim, end: float) -> Proof:
         return _refuted(found)
     try:
         conditions = within(PROOF_SHARE * left(), lambda: claim.implied + establish(claim))
-    except (Unsupported, TimeoutError):
+    except (Unsupported, TimeoutError, RecursionError):
         if found := within(left(), search.run):
             return _refuted(found)
         within(left(), lambda: _blame_complex_numbers(claim))

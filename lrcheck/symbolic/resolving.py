@@ -12,6 +12,7 @@ from lrcheck.symbolic.functions import sigmoid, softplus, wherever
 
 FLOAT64_BITS = 53
 MAX_DECIMAL_EXPONENT = 10_000  # 1e10000 is still quick to write out in full.
+MAX_EXPONENT = 100_000  # sympy would work out 9**9**9, and could not be interrupted.
 MAX_ORDER = 12  # Of a derivative, and of the zero that l'Hôpital's rule can cancel.
 
 _SMOOTH = (sp.exp, sigmoid, softplus, sp.tanh, sp.sinh, sp.cosh, sp.sin, sp.cos, AppliedUndef)
@@ -45,7 +46,10 @@ def resolve(expr: sp.Basic) -> sp.Basic:
             return resolve(*expr.args)
         case sp.Integral() | sp.Lambda() | sp.MatrixExpr() | sp.Order():
             raise Unsupported(f"{expr} is beyond the prover.")
-    return rebuilt(expr, [resolve(arg) for arg in expr.args])
+    args = [resolve(arg) for arg in expr.args]
+    if expr.is_Pow and args[1].is_comparable and abs(args[1].evalf()) > MAX_EXPONENT:
+        raise Unsupported(f"An exponent is larger than {MAX_EXPONENT:,}.")
+    return rebuilt(expr, args)
 
 
 def _as_written(number: sp.Float) -> sp.Rational:
@@ -54,7 +58,8 @@ def _as_written(number: sp.Float) -> sp.Rational:
         raise Unsupported(f"{number} is too large or too small to write out.")
     if number._prec == FLOAT64_BITS and sp.Float(float(number)) == number:
         return sp.Rational(repr(float(number)))
-    return sp.Rational(to_str(number._mpf_, prec_to_dps(number._prec)))
+    decimal = sp.Rational(to_str(number._mpf_, prec_to_dps(number._prec)))
+    return decimal if sp.Float(decimal, precision=number._prec) == number else sp.Rational(number)
 
 
 def _with_whole_index(expr: sp.Sum | sp.Product) -> sp.Expr:

@@ -91,7 +91,7 @@ class Search:
             origin = getattr(call, "partial", (call.func,))[0]
             arguments = sp.symbols(f"u:{len(call.args)}", real=True)
             found[origin] = sp.Lambda(arguments, example_of(origin(*arguments)))
-        found = dict(sorted(found.items(), key=lambda item: str(item[0])))
+        found = dict(sorted(found.items(), key=lambda item: sp.default_sort_key(item[0])))
         values = _shown(lhs, digits), _shown(rhs, digits)
         return Counterexample(found, values, _shown(gap, SHOWN_DIGITS))
 

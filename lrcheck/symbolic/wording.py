@@ -29,7 +29,7 @@ def of_counterexample(found: Counterexample) -> str:
 
 def _condition(condition: sp.Basic) -> str:
     if isinstance(condition, sp.Contains):
-        return f"{condition.args[0]} is real"
+        return f"{condition.args[0]} is {'real' if condition.args[1] is sp.S.Reals else 'whole'}"
     return f"{condition.lhs} != 0" if isinstance(condition, sp.Ne) else str(condition)
 
 

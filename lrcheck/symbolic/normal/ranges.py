@@ -61,8 +61,8 @@ class Ranges:
 def aligned(expr: sp.Sum | sp.Product) -> Range:
     """The outermost range, moved or reversed so that the index reads x[r], not x[r + 1]."""
     body, index, low, high = outermost(expr)
-    low, high = sp.expand(low), sp.expand(high)
-    slots = {sp.expand(slot) for entry in body.atoms(sp.Indexed) for slot in entry.indices}
+    low, high = low.doit().expand(), high.doit().expand()
+    slots = {slot.doit().expand() for entry in body.atoms(sp.Indexed) for slot in entry.indices}
     for slot in sp.ordered(slots) if index not in slots else ():
         if (shift := slot - index).is_Integer:
             return Range(low + shift, high + shift, 1, shift)

@@ -145,29 +145,31 @@ class Translator:
             way = 1 if isinstance(expr, sp.Max) else -1
             values = (self(arg) * way for arg in expr.args)
             return reduce(lambda left, right: elementary.maximum(case, left, right), values) * way
-        value = self._nonzero(*expr.args) if isinstance(expr, side) else self(*expr.args)
+        value = self._denominator(*expr.args) if isinstance(expr, side) else self(*expr.args)
         return ONE if case.holds(value, POSITIVE) else -Form.of(int(_negative(case, expr, value)))
 
     def _power(self, base: sp.Expr, exponent: sp.Expr) -> Form:
         case, power = self._case, self(exponent)
-        if not signs.of(case, power) <= NONNEGATIVE and (self(base) or power.number is not None):
-            self._nonzero(base, allowed=power.number is None)
+        if power.number is not None and power.number < 0:
+            self._denominator(base)
+        elif base != 0 and not signs.of(case, power) <= NONNEGATIVE:
+            self._exclude_zeros(base)
         if not signs.is_integer(case, power):
             self._within_domain(base, sp.Ge)
         return elementary.power(case, self(base), power)
 
-    def _nonzero(self, expr: sp.Expr, *, allowed: bool = False) -> Form:
-        """The form of a denominator, whose zeros the proof's conditions leave out."""
-        form = self(expr)
-        possible = signs.of(self._case, form)
-        if possible <= NONZERO:
-            return form
-        self._conditions[sp.Ne(_same_zeros(expr), 0, evaluate=False)] = None
-        if possible == IS_ZERO and not allowed:
+    def _denominator(self, expr: sp.Expr) -> Form:
+        self._exclude_zeros(expr)
+        if signs.of(self._case, self(expr)) == IS_ZERO:
             raise Undefined
-        if form and any(set(part.atoms) <= form.indices for part in form.factors()[1]):
-            raise Unsupported(f"{expr} may be zero within the range of its index.")
-        return form
+        return self(expr)
+
+    def _exclude_zeros(self, expr: sp.Expr) -> None:
+        form = self(expr)
+        if not signs.of(self._case, form) <= NONZERO:
+            self._conditions[sp.Ne(_same_zeros(expr), 0, evaluate=False)] = None
+            if form and any(set(part.atoms) <= form.indices for part in form.factors()[1]):
+                raise Unsupported(f"{expr} may be zero within the range of its index.")
 
     def _within_domain(self, expr: sp.Expr, relation: type[Relational]) -> Form:
         """The argument of a logarithm or a root, with the condition that makes that real."""
@@ -176,7 +178,7 @@ class Translator:
         if NEGATIVE <= possible <= REAL:
             self._conditions[relation(expr, 0, evaluate=False)] = None
             return form
-        return self._nonzero(expr) if relation is sp.Gt else form
+        return self._denominator(expr) if relation is sp.Gt else form
 
     def _over_range(self, expr: sp.Sum | sp.Product) -> Form:
         body, index, low, high = outermost(expr)

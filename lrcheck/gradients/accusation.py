@@ -42,7 +42,7 @@ def accuse(first: Evidence) -> Charge | None:
 def _confirm(first: Evidence) -> list[Evidence]:
     """Single entries that contradict the claim; or the whole line, if none alone can show it."""
     line, reading = first
-    confirmed, refuted = [], first.entry is not None
+    confirmed, refuted = [], first.entry is not None or reading.flat
     for suspect, share in _suspects(first):
         single = measure(line.problem, int(suspect.entries[0]))
         if single.reading.excess > allowance(single):

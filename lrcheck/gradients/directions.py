@@ -10,7 +10,7 @@ _ELBOW_ROOM = 0.1  # Nearer to a bound than this fraction of its scale, an entry
 
 def own_scale(problem: Problem, wide: Vector) -> Vector:
     """Each entry's own size, by which it can move and stay inside most domains."""
-    return np.where(problem.x, np.abs(problem.x), wide)
+    return np.where(problem.sizes, problem.sizes, wide)
 
 
 def scatter(rng: np.random.Generator, scale: Vector, signs: Vector | None) -> Vector:

@@ -20,7 +20,7 @@ class Evidence(NamedTuple):
 
     @property
     def claimed(self) -> float:
-        return self.line.claimed(self.line.direction)
+        return self.line.claimed
 
     @property
     def measured(self) -> float:
@@ -44,9 +44,8 @@ class Evidence(NamedTuple):
 
 def measure(problem: Problem, entry: int) -> Evidence:
     """One entry's slope, on its own scale first, and on longer ones while they would do better."""
-    own = abs(float(problem.x[entry]))
     wide = float(problem.wide_scale[entry])
-    scale = own if own > problem.layout.leaf_of(entry).tiny else wide
+    scale = float(problem.sizes[entry]) or wide
     best = last = _along(problem, entry, scale)
     for longer in wide, 1.0:
         if longer > 4 * scale and _wants_longer(last):

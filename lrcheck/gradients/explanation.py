@@ -9,7 +9,7 @@ from lrcheck.gradients.accusation import MOST_ENTRIES, Charge
 from lrcheck.gradients.causes import find_cause
 from lrcheck.gradients.defence import LOOSE_SOLVER
 from lrcheck.gradients.evidence import Evidence, measure
-from lrcheck.gradients.problem import Claim, Problem
+from lrcheck.gradients.problem import Problem
 from lrcheck.gradients.repairs import Repair
 from lrcheck.gradients.report import Entry, Report, Verdict
 from lrcheck.gradients.survey import Survey
@@ -73,9 +73,8 @@ def _non_finite(problem: Problem) -> Report:
     __tracebackhide__ = True
     claimed = problem.claim.entries
     entries = np.flatnonzero(~np.isfinite(claimed))
-    blank = replace(problem, claim=Claim(np.zeros_like(claimed), problem.claim.precisions))
     worst = tuple(
-        measure(blank, int(i)).as_entry()._replace(claimed=float(claimed[i]))
+        measure(problem.blank(), int(i)).as_entry()._replace(claimed=float(claimed[i]))
         for i in entries[:MOST_ENTRIES]
     )
     kind = "NaN" if np.isnan(claimed).any() else "infinite"

@@ -21,23 +21,39 @@ _HIDDEN = 1e3  # Jumps this many times coarser than f's type betray coarser arit
 _SINGLE_EPS = 2.0**-23
 
 
-def climb(line: Line, goal: float = 0.0) -> Reading:
+def climb(line: Line, goal: float = 0.0, noise: float = 0.0) -> Reading:
     """The best reading that a line gives, or the first that agrees to within `goal`."""
-    best = _read(line, BOTH_SIDES, goal)
+    best = _read(line, BOTH_SIDES, goal, noise)
     if not (best.bound <= goal or best.gap or best.excess > 0):
-        better = min((_read(line, side, goal) for side in (1, -1)), key=lambda one: one.bound)
+        if _is_level_beside_x(line):
+            return Reading(0.0, 0.0, step=line.eps**0.5, flat=True)
+        better = min(
+            (_read(line, side, goal, noise) for side in (1, -1)), key=lambda one: one.bound
+        )
         agrees = abs(better.slope - best.slope) <= MARGIN * (better.error + best.error)
         if agrees and 4 * better.error < best.error:  # An edge or a jump spoils the other side.
             best = better
     return best._replace(variation=line.steepest_chord(best.step, max(best.step, 4 * LONG_STEP)))
 
 
-def _read(line: Line, side: int, goal: float) -> Reading:
+def _is_level_beside_x(line: Line) -> bool:
+    """Whether f jumps at x itself but is level on each side, as claimed: sign(0), or x == 1."""
+    if line.claimed:
+        return False
+    steps = [line.eps**power for power in (0.3, 0.5, 0.7)]
+    sides = [{abs(line.sample(side * step).change) for step in steps} for side in (1, -1)]
+    return (
+        all(len(changes) == 1 for changes in sides)
+        and max(map(max, sides)) > _FINE_STAIRS * line.problem.size
+    )
+
+
+def _read(line: Line, side: int, goal: float, noise: float) -> Reading:
     """Walk up the ladder. If f turns out to move in jumps, walk again with those as its noise.
 
     Float32 inside float64, cancellation and solvers all make stairs, whose treads look smooth.
     """
-    near, far = _walk(line, side, goal, 0.0)
+    near, far = _walk(line, side, goal, noise)
     jump = _find_jump(line, near, far)
     if not jump:
         return near
@@ -45,11 +61,13 @@ def _read(line: Line, side: int, goal: float) -> Reading:
     is_slight = jump <= _FINE_STAIRS * problem.size
     if is_slight and jump > _HIDDEN * problem.grain * problem.size:
         problem.grain = max(problem.grain, min(jump / problem.size, _SINGLE_EPS))
-    coarse = _walk(line, side, goal, jump)[0]
+    coarse = _walk(line, side, goal, max(noise, jump))[0]
     if is_slight or jump <= _FINE_STAIRS * abs(coarse.slope - near.slope):
         return coarse
+    if near.flat and not near.slope:
+        return near._replace(error=0.0)  # The treads are level, and so is the claim.
     # Coarse stairs may be meant, as in floor(x): the claim may follow the treads or the trend.
-    follows_trend = coarse.excess <= 0 and 10 * coarse.error < abs(near.slope)
+    follows_trend = coarse.excess <= 0 and 4 * coarse.error < abs(near.slope)
     return coarse if near.excess > 0 and (near.flat or follows_trend) else near
 
 

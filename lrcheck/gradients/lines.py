@@ -5,7 +5,7 @@ is really taken once x + t d is rounded. The claim g is right along d when r has
 """
 
 import math
-from functools import cache
+from functools import cache, cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -64,19 +64,24 @@ class Line:
         """The step really taken, on this line's entries."""
         return self.point(t)[self._where] - self._origin
 
-    def claimed(self, step: Vector) -> float:
-        """The change of f that the claim predicts for a step on this line's entries."""
+    @cached_property
+    def claimed(self) -> float:
+        """The claimed slope of f along the line."""
         if self.problem.claim.along is None:
-            return float(self._gradient.dot(step))
+            return float(self._gradient.dot(self.direction))
         whole = np.zeros_like(self.problem.x)
-        whole[self._where] = step
+        whole[self._where] = self.direction
         return self.problem.claim.along(whole)
 
     def sample(self, t: float) -> Sample:
         if t not in self.samples:
             point = self.point(t)
             change, size = self.problem.probe(point)
-            residual = change - self.claimed(point[self._where] - self._origin)
+            step = point[self._where] - self._origin
+            if self.problem.claim.along is None:
+                residual = change - float(self._gradient.dot(step))
+            else:
+                residual = change - t * self.claimed - self._gradient.dot(step - t * self.direction)
             noise = self.problem.rounding(size) + DOUBLE_EPS * abs(residual)
             self.samples[t] = Sample(residual, change, noise)
         return self.samples[t]

@@ -12,6 +12,8 @@ from lrcheck.gradients.bounds import Bounds
 from lrcheck.gradients.calls import Code, Misbehaviour, require_same
 from lrcheck.gradients.trees import Layout, Vector, norm, rms, smallest
 
+_FEW_DIGITS = 1e3  # Within this factor of underflow, a number has too few digits left.
+
 
 class Claim(NamedTuple):
     """A claimed gradient.
@@ -58,6 +60,7 @@ class Problem:
     rng: np.random.Generator
     obstacle: str = "f is NaN or infinite"  # Why the last probe that failed did so.
     grain: float = 0.0  # The precision of f: its type's, until it shows itself to be coarser.
+    noise: float = 0.0  # The rounding of terms that cancel in f, once that has been seen.
 
     def __post_init__(self) -> None:
         self.grain = max(self.grain, self.target.eps)
@@ -67,12 +70,19 @@ class Problem:
         return self.target.code.layout
 
     @cached_property
+    def sizes(self) -> Vector:
+        """The size of each entry of x, or zero where it is too near underflow to take steps by."""
+        sizes = np.abs(self.x)
+        sizes[sizes < _FEW_DIGITS * smallest(self.layout.eps)] = 0.0
+        return sizes
+
+    @cached_property
     def wide_scale(self) -> Vector:
         """A length for each entry: its size, or the typical size in its leaf if that is larger."""
-        scale = np.abs(self.x)
+        scale = self.sizes.copy()
         for leaf in self.layout.leaves:
             if (part := scale[leaf.span]).size:
-                np.maximum(part, rms(part) or rms(self.x) or 1.0, out=part)
+                np.maximum(part, rms(part) or rms(self.sizes) or 1.0, out=part)
         return scale
 
     @cached_property
@@ -82,7 +92,7 @@ class Problem:
 
     def rounding(self, size: float) -> float:
         """The error in storing a value of f of this size."""
-        return self.grain / 2 * size + smallest(self.target.eps)
+        return self.grain / 2 * size + self.noise + smallest(self.target.eps)
 
     def value_at(self, point: Vector) -> Any:
         """The function's value at a point, or None where it cannot be called."""
@@ -99,6 +109,11 @@ class Problem:
         """What the user's derivative says at another point, if it is a function that can."""
         claim: Claim | None = self.derive and self._attempt(self.derive, point)
         return claim if claim and math.isfinite(norm(claim.entries)) else None
+
+    def blank(self) -> "Problem":
+        """The same function with a claim of zero everywhere: its residual is f itself."""
+        nothing = Claim(np.zeros_like(self.x), self.claim.precisions)
+        return replace(self, claim=nothing, derive=lambda _: nothing)
 
     def moved_to(self, point: Vector) -> "Problem | None":
         """The same question at another point, if it can be put there."""

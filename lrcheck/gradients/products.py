@@ -16,7 +16,7 @@ from lrcheck.gradients.report import Report, Verdict
 from lrcheck.gradients.trees import Vector, norm
 
 _MOST_COLUMNS = 64  # Up to this size, jvp is asked for every column of the Jacobian...
-_MOST_COLUMNS_TO_EXPLAIN = 1024  # ...and up to this one after a mismatch, to find the cause.
+_MOST_COLUMNS_TO_EXPLAIN = 1024  # ...and up to this one after a failure, to look closer.
 
 
 def check_vjp(
@@ -49,7 +49,7 @@ def check_jvp(
     `jvp(x, v)` takes v in the structure of x, and returns the Jacobian times v in that of f(x).
     """
     __tracebackhide__ = True
-    return forward(Question(f, "f", x, seed, bounds), jvp)
+    return forward(Question(f, "f", x, seed, bounds), jvp, _MOST_COLUMNS)
 
 
 def reverse(question: Question, vjp: Callable[[Any, Any], Any]) -> Report:
@@ -65,14 +65,14 @@ def reverse(question: Question, vjp: Callable[[Any, Any], Any]) -> Report:
     return question.conclude(outputs.check(pull, code))
 
 
-def forward(question: Question, jvp: Callable[[Any, Any], Any]) -> Report:
+def forward(question: Question, jvp: Callable[[Any, Any], Any], most_columns: int = 0) -> Report:
     __tracebackhide__ = True
     outputs, code = Outputs(question), Code(jvp, "jvp", question.layout)
     size = question.x.size
-    report = outputs.check(partial(_pull_forward, outputs, code, size <= _MOST_COLUMNS), code)
-    if report.verdict == Verdict.MISMATCH and _MOST_COLUMNS < size <= _MOST_COLUMNS_TO_EXPLAIN:
+    report = outputs.check(partial(_pull_forward, outputs, code, size <= most_columns), code)
+    if report.verdict != Verdict.MATCH and most_columns < size <= _MOST_COLUMNS_TO_EXPLAIN:
         fuller = outputs.check(partial(_pull_forward, outputs, code, True), code)
-        report = fuller if fuller.verdict == Verdict.MISMATCH else report
+        report = fuller if report.verdict != Verdict.MISMATCH or fuller.worst else report
     return question.conclude(report)
 
 
@@ -83,16 +83,19 @@ def _pull_forward(
     __tracebackhide__ = True
     layout = code.layout
 
-    def along(step: Vector) -> float:
+    def push(direction: Vector) -> Vector:
         __tracebackhide__ = True
-        unit = 2.0 ** (math.frexp(np.abs(step).max())[1] - 1)  # Exact, and keeps v from underflow.
-        result = code(point, layout.build_tangent(step / unit))
-        return unit * float(weights.dot(outputs.layout.flatten(result, "jvp(x, v)")))
+        unit = 2.0 ** (math.frexp(np.abs(direction).max())[1] - 1)  # Keeps v clear of underflow.
+        result = code(point, layout.build_tangent(direction / unit))
+        return unit * weights * outputs.layout.flatten(result, "jvp(x, v)")
+
+    def along(direction: Vector) -> float:
+        __tracebackhide__ = True
+        return float(push(direction).sum())
 
     if by_columns:
         entries = np.array([along(np.eye(1, point.size, i)[0]) for i in range(point.size)])
     else:
-        ones, rng = np.ones(point.size), np.random.default_rng(outputs.question.seed)
-        products = np.array([along(scatter(rng, ones, None)) for _ in range(3)])
-        entries = ones * norm(products) / math.sqrt(products.size * point.size)
+        direction = scatter(outputs.question.rng, np.ones(point.size), None)
+        entries = np.full(point.size, norm(push(direction)) / norm(direction))
     return Claim(entries, [max(leaf.eps, outputs.layout.eps) for leaf in layout.leaves], along)

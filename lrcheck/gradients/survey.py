@@ -153,5 +153,7 @@ class Survey:
             bound = reading.error + max(0.0, reading.excess)
         moved = np.abs(line.step(reading.step * (reading.side or 1)))
         self.bound[entries] = np.fmin(self.bound[entries], bound * reading.step / moved)
-        self._cramped[entries] = reading.cramped or reading.flat or not moved.all()
+        self._cramped[entries] = (
+            reading.cramped or reading.flat or reading.excess > 0 or not moved.all()
+        )
         self.variation = max(self.variation, reading.variation / (norm(line.direction) or math.inf))

@@ -68,10 +68,6 @@ class Leaf(NamedTuple):
     def entries(self) -> Indices:
         return np.arange(self.span.start, self.span.stop)
 
-    @property
-    def tiny(self) -> float:
-        return smallest(self.eps)
-
     def build(self, vector: Vector) -> Any:
         values = vector[self.span].copy()
         pairs = values.view(np.complex128) if self.dtype.kind == "c" else values

@@ -44,6 +44,8 @@ def decide(problem: Problem) -> tuple[Report, Survey]:
     if report.verdict != Verdict.MATCH and there.verdict == Verdict.MATCH and excused:
         report = there
     note = f"{_sentence(reason)}, so a nearby point was checked too: {there.verdict}."
+    if report.summary.startswith(reason):
+        note = f"At a nearby point the verdict is: {there.verdict}."
     return _noting(report, note), survey
 
 
@@ -165,4 +167,4 @@ def _noting(report: Report, note: str) -> Report:
 
 
 def _sentence(reason: str) -> str:
-    return reason if reason.startswith("f ") else reason[0].upper() + reason[1:]
+    return reason if reason[1] == " " else reason[0].upper() + reason[1:]

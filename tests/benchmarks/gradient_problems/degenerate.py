@@ -67,6 +67,10 @@ FUNCTIONS = {
         lambda x: special.log_expit(5 * x), lambda x: 5 - 5 * special.expit(5 * x)
     ),
     "log cosh": _summed(lambda x: np.log(np.cosh(x)), np.tanh),
+    "exp remainder": _summed(lambda x: np.exp(x) - 1 - x, np.expm1),
+    "pseudo-huber and ridge": _summed(
+        lambda x: np.sqrt(1 + x**2) - 1 + x**2, lambda x: x / np.sqrt(1 + x**2) + 2 * x
+    ),
     "abs": _summed(np.abs, np.sign),
     "relu": _summed(lambda x: np.maximum(x, 0), lambda x: x > 0),
     "relu squared": _summed(lambda x: np.maximum(x, 0) ** 2, lambda x: 2 * np.maximum(x, 0)),

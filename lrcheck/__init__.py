@@ -44,7 +44,12 @@ __all__ = [
 ]
 
 _MODULES = ("jax", "logistic", "properties", "strategies", "symbolic", "torch")
-_HOMES = {"Implementation": "implementations", "Penalty": "implementations", "Unverified": "_verify", "verify": "_verify"}
+_HOMES = {
+    "Implementation": "implementations",
+    "Penalty": "implementations",
+    "Unverified": "_verify",
+    "verify": "_verify",
+}
 
 if not TYPE_CHECKING:  # A type checker would let any misspelt name through a __getattr__.
 

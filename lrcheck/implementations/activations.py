@@ -11,7 +11,8 @@ from lrcheck.implementations.calls import Call, numbers
 from lrcheck.implementations.guards import attempt
 from lrcheck.implementations.layouts import Layout
 from lrcheck.implementations.parts import Evidence
-from lrcheck.implementations.record import Array, Misshapen
+from lrcheck.implementations.record import Array, Changed, Misshapen
+from lrcheck.implementations.suspects import is_a_fault
 
 _SAMPLE = np.array([[-1.5, 0.25, 2.0], [0.5, 1.0, -0.75]])
 _FORMS = {
@@ -41,7 +42,12 @@ class Activation:
 
     def pieces(self, z: Array) -> list[Any]:
         """What it is given, one call each."""
-        forms = {"whole": [z], "transposed": [z.T], "each row": z, "each number": z.ravel().tolist()}
+        forms = {
+            "whole": [z],
+            "transposed": [z.T],
+            "each row": z,
+            "each number": z.ravel().tolist(),
+        }
         return list(forms[self.form])
 
     @property
@@ -65,7 +71,9 @@ class Activation:
 def recognise(callee: Callee) -> Activation | None:
     required = [slot for slot in callee.slots if slot.default is REQUIRED]
     parameters = [slot for slot in required if slot.home == Home.PARAMETER]
-    if len(parameters) != 1 or any(slot.default is None for slot in callee.slots if slot.home == Home.ATTRIBUTE):
+    if len(parameters) != 1 or any(
+        slot.default is None for slot in callee.slots if slot.home == Home.ATTRIBUTE
+    ):
         return None
     roles = dict.fromkeys(required, "spare") | {parameters[0]: "Z"}
     call = Call(callee, roles, Layout())
@@ -81,16 +89,30 @@ def recognise(callee: Callee) -> Activation | None:
     if named:
         options = (Activation(named, call, form) for form in _FORMS[named])
         runs = (found for found in options if attempt(found, _SAMPLE) is not None)
-        return next(runs, Activation(named, call, "whole"))
+        return next(runs, None) or _unless_excused(Activation(named, call, "whole"))
     guess = Activation("sigmoid", call, "whole")
     mistakes = (1 / (1 + np.exp(_SAMPLE)), 1 / (1 - np.exp(-_SAMPLE)), 1 + np.exp(-_SAMPLE))
     is_mistaken = any(_gives(guess, values) for values in mistakes)
     return replace(guess, evidence=Evidence.MISTAKEN) if is_mistaken else None
 
 
+def _unless_excused(activation: Activation) -> Activation | None:
+    try:
+        activation(_SAMPLE)
+    except Exception as error:
+        is_ours = isinstance(error, Misshapen | Changed)
+        return activation if is_ours or is_a_fault(error, activation.callee) else None
+    return activation
+
+
 def _gives(activation: Activation, due: Array) -> bool:
-    got = attempt(activation, _SAMPLE)
-    return got is not None and bool(np.allclose(got, due, rtol=_LIKENESS))
+    """Whether it works in this form. Writing into z is a fault, and no sign of another form."""
+    try:
+        return bool(np.allclose(activation(_SAMPLE), due, rtol=_LIKENESS))
+    except Changed:
+        return activation.callee.named(_NAMES[activation.kind])
+    except Exception:
+        return False
 
 
 def _names_an_axis(callee: Callee) -> bool:

@@ -5,7 +5,7 @@ import inspect
 import re
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
-from enum import Enum, auto
+from enum import StrEnum, auto
 from functools import cached_property
 from types import FunctionType
 from typing import Any, NamedTuple
@@ -18,7 +18,7 @@ from lrcheck.implementations.reading import Reading, is_library, plain_function,
 REQUIRED = inspect.Parameter.empty
 
 
-class Home(Enum):
+class Home(StrEnum):
     CONSTRUCTOR = auto()
     ATTRIBUTE = auto()
     PARAMETER = auto()
@@ -67,6 +67,10 @@ class Callee:
         return self.reading.words()
 
     @cached_property
+    def loops(self) -> bool:
+        return any(isinstance(node, ast.For | ast.While) for node in self.reading.nodes())
+
+    @cached_property
     def constructor(self) -> FunctionType | None:
         """The `__init__` to run first, if the method uses any of the instance's state."""
         if self.member or not self.reading.attributes_read:
@@ -88,7 +92,7 @@ class Callee:
         return bool(re.search(pattern, self.words))
 
     def calls(self, other: "Callee") -> bool:
-        return other is not self and other.function in self.reading.trees
+        return other.function is not self.function and other.function in self.reading.trees
 
     def invoke(self, values: Mapping[Slot, Any]) -> Outcome:
         given: dict[Home, dict[str, Any]] = {home: {} for home in Home}
@@ -135,8 +139,9 @@ class Callee:
             value = values.get(name)
             if not (isinstance(value, ast.Name) and value.id in (slot.name for slot in options)):
                 is_set = name in setup.attributes_written or hasattr(self.owner, name)
-                is_none = isinstance(value, ast.Constant) and value.value is None
-                yield Slot(name, Home.ATTRIBUTE, ... if is_set and not is_none else None)
+                constant = value.value if isinstance(value, ast.Constant) else ...
+                constant = constant if isinstance(constant, bool | str | None) else ...
+                yield Slot(name, Home.ATTRIBUTE, constant if is_set else None)
 
     def _globals(self) -> Iterator[Slot]:
         """The data, sizes and settings that the function takes from its script."""

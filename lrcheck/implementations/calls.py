@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from lrcheck.implementations.callees import Callee, Home, Outcome, Slot
+from lrcheck.implementations.formulas import probe
 from lrcheck.implementations.guards import reseed, within
 from lrcheck.implementations.layouts import Layout
 from lrcheck.implementations.record import Array, Changed
@@ -37,7 +38,7 @@ class Call:
         return replace(self, fixed={**self.fixed, slot: value})
 
     def without_shadows(self) -> "Call":
-        """Stop feeding a global the data that a parameter was meant to carry."""
+        """Pin each global that doubles an argument to other data, as its script would."""
         own = {slot: role for slot, role in self.roles.items() if slot.home != Home.GLOBAL}
         ignores_one = not all(is_read(slot, self.callee) or own[slot] == "l2" for slot in own)
         shadowed = tuple(
@@ -46,12 +47,17 @@ class Call:
             if slot not in own and role in ("w", "X", "Y") and (role in own.values() or ignores_one)
         )
         roles = {slot: role for slot, role in self.roles.items() if slot not in shadowed}
-        return replace(self, roles=roles, shadowed=shadowed)
+        other = probe(2, 3)
+        pinned = self.values(other.w, other.b, *other.data[0])
+        fixed = {**self.fixed, **{slot: pinned[slot] for slot in shadowed}}
+        return replace(self, roles=roles, fixed=fixed, shadowed=shadowed)
 
     def signature(self) -> str:
         """The call with each slot's role, as in `cost(t: w, a: X, y)`."""
         slots = [
-            slot.spelling if slot.name.lower() == role.lower() else f"{slot.spelling}: {_WORDS.get(role, role)}"
+            slot.spelling
+            if slot.name.lower() == role.lower()
+            else f"{slot.spelling}: {_WORDS.get(role, role)}"
             for slot, role in self.roles.items()
             if role != "spare"
         ]

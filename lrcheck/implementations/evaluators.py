@@ -1,5 +1,6 @@
 """Finding how to call a function that evaluates a cost, a gradient or a prediction."""
 
+import ast
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import islice
@@ -10,10 +11,10 @@ from lrcheck.implementations import outputs
 from lrcheck.implementations.callees import Callee
 from lrcheck.implementations.calls import Call
 from lrcheck.implementations.formulas import Probe, probe
-from lrcheck.implementations.guards import attempt
+from lrcheck.implementations.guards import Patience, attempt
 from lrcheck.implementations.layouts import FLAT, SINGLE, Layout, containers, layouts, variations
 from lrcheck.implementations.parts import Evidence, Output, Part
-from lrcheck.implementations.roles import DATA, Roles, assignments, hint
+from lrcheck.implementations.roles import DATA, Roles, assignments, hint, readings_of_names
 
 _ROLES = ("w", "b", "X", "Y", "A", "Z", "l2", "m", "d", "n", "threshold", "spare")
 _COMPLETE = (  # the roles that a call needs, and those that it then cannot have
@@ -26,6 +27,7 @@ _COMPLETE = (  # the roles that a call needs, and those that it then cannot have
 _MAX_ASSIGNMENTS = 40  # each is tried in about 25 layouts, so a search stays near 0.1 s
 _FEW_ASSIGNMENTS = 6  # enough for the customary orders of the arguments
 _SPECIAL_SIZES = ((3, 1), (3, 3), (2, 3))  # (n, m) at which shape faults vanish: m = 1, n = m
+_COURSE_BONUS = 6  # more than any other layout can gain by being right
 _BATCH_WORDS = r"\b(shape|size|mean|len|t)\b"
 
 Outputs = dict[str, Output]
@@ -68,9 +70,11 @@ class Evaluator:
 def recognise(callee: Callee, context: Context) -> Evaluator | None:
     """The call under which the function's values are best explained, if any are."""
     _, likeliest = next(role_assignments(callee, context.names), (0, {}))
-    are_telling = likeliest and all(hint(s, callee, context.names) == r for s, r in likeliest.items())
+    are_telling = likeliest and all(
+        hint(s, callee, context.names) == r for s, r in likeliest.items()
+    )
     limit = _FEW_ASSIGNMENTS if are_telling else _MAX_ASSIGNMENTS
-    for names in (context.names, None):
+    for names in readings_of_names(callee, context.names):
         if found := _search(callee, names, context.text, probe(), limit):
             return None if _is_a_step(found) else found
     if not callee.uses(_BATCH_WORDS):
@@ -85,7 +89,9 @@ def recognise_at_special_sizes(callee: Callee, context: Context) -> Evaluator | 
         found = _search(callee, context.names, context.text, probe(n, m), _FEW_ASSIGNMENTS)
         if found and {"cost", "dw"} & set(found.outputs):
             doubted = {"evidence": Evidence.MISTAKEN}
-            return replace(found, outputs={q: replace(o, **doubted) for q, o in found.outputs.items()})
+            return replace(
+                found, outputs={q: replace(o, **doubted) for q, o in found.outputs.items()}
+            )
     return None
 
 
@@ -102,7 +108,9 @@ def calls(callee: Callee, roles: Roles, text: str) -> list[Call]:
     return [Call(callee, roles, layout) for layout in found]
 
 
-def role_assignments(callee: Callee, names: Mapping[str, str] | None) -> Iterator[tuple[int, Roles]]:
+def role_assignments(
+    callee: Callee, names: Mapping[str, str] | None
+) -> Iterator[tuple[int, Roles]]:
     return assignments(callee, names, _ROLES, _missing)
 
 
@@ -121,14 +129,14 @@ def _search(
     limit: int,
     labels: tuple[int, ...] | None = None,
 ) -> Evaluator | None:
-    best, found_at = None, 0
+    best, found_at, patience = None, 0, Patience()
     for price, roles in islice(role_assignments(callee, names), limit):
         if best and (price > found_at + 1 or _is_plainly_right(best)):
             break
         tried = calls(callee, roles, text)
         if labels == SINGLE:
             tried = [_one_at_a_time(call) for call in tried if call.layout.weights == FLAT][::2]
-        found = _best_layout(tried, probe)
+        found = _best_layout(tried, probe, patience)
         if found and (not best or found.score > best.score):
             best, found_at = found, price
     return best
@@ -139,14 +147,18 @@ def _one_at_a_time(call: Call) -> Call:
 
 
 def _is_plainly_right(found: Evaluator) -> bool:
-    return found.evidence == Evidence.RIGHT and all(o.scale.sign > 0 for o in found.outputs.values())
+    return found.evidence == Evidence.RIGHT and all(
+        o.scale.sign > 0 for o in found.outputs.values()
+    )
 
 
-def _best_layout(tried: list[Call], probe: Probe) -> Evaluator | None:
+def _best_layout(tried: list[Call], probe: Probe, patience: Patience) -> Evaluator | None:
     readings: dict[Layout, tuple[float, Outputs]] = {}
     for base in tried:
         for layout in variations(base.layout):
-            reading = attempt(_read, replace(base, layout=layout), probe)
+            reading = patience.attempt(
+                _read, base if layout == base.layout else replace(base, layout=layout), probe
+            )
             if reading is None:
                 break
             score, found = reading
@@ -171,7 +183,19 @@ def _read(call: Call, probe: Probe) -> tuple[float, Outputs]:
     is_strict = call.layout.is_strict and {"w", "X"} <= set(call.roles.values())
     fits = is_strict or all(_fits(output, first, probe) for output in found.values())
     negated = any(output.scale.sign < 0 for output in found.values())
-    return sum(output.evidence for output in found.values()) + fits / 2 - negated / 4, found
+    score = sum(output.evidence for output in found.values()) + fits / 2 - negated / 4
+    return score + _COURSE_BONUS * _is_the_course(call), found
+
+
+def _is_the_course(call: Call) -> bool:
+    """Whether (w, b, X, Y) and `w.T` declare the course's shapes, so no others excuse a fault."""
+    if call.layout != Layout() or list(call.roles.values())[:4] != ["w", "b", "X", "Y"]:
+        return False
+    transposed = f"{next(iter(call.roles)).name}.T"
+    return any(
+        isinstance(node, ast.Attribute) and ast.unparse(node) == transposed
+        for node in call.callee.reading.nodes()
+    )
 
 
 def _fits(output: Output, first: outputs.Results, probe: Probe) -> bool:

@@ -145,7 +145,9 @@ def probe(n: int = 3, m: int = 7) -> Probe:
     """Small numbers with nothing special about them. By default n, n + 1 and m share no factor."""
     rng = np.random.default_rng(n + m)
     labels = (np.arange(m) + np.arange(_DATA_SETS)[:, None]) % 3 == 0
-    data = [(rng.uniform(-1.2, 1.2, (n, m)).round(2), rng.permutation(y)[None] * 1.0) for y in labels]
+    data = [
+        (rng.uniform(-1.2, 1.2, (n, m)).round(2), rng.permutation(y)[None] * 1.0) for y in labels
+    ]
     return Probe(np.resize([0.9, -1.1, 0.4, -0.6], (n, 1)), 0.7, tuple(data))
 
 

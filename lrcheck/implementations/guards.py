@@ -41,11 +41,26 @@ def quiet() -> Iterator[None]:
 
 def attempt(function: Callable[..., T], *args: object) -> T | None:
     """The result, or None if the user's code raised, as it does when it is called wrongly."""
-    try:
-        return function(*args)
-    except Unavailable:
-        raise
-    except (Exception, SystemExit):
+    return Patience().attempt(function, *args)
+
+
+class Patience:
+    """`attempt`, over a search. An endless loop or an unknown name is real by the third time."""
+
+    def __init__(self) -> None:
+        self._left = 3
+
+    def attempt(self, function: Callable[..., T], *args: object) -> T | None:
+        try:
+            return function(*args)
+        except Unavailable:
+            raise
+        except (Stalled, NameError) as error:
+            self._left -= not isinstance(error, UnboundLocalError)
+            if not self._left:
+                raise
+        except (Exception, SystemExit):
+            pass
         return None
 
 

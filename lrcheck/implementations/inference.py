@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from lrcheck.implementations import penalties, suspects, trainers
+from lrcheck.implementations import histories, penalties, suspects, trainers
 from lrcheck.implementations.callees import Callee
 from lrcheck.implementations.definitions import Definitions
 from lrcheck.implementations.evaluators import Evaluator
-from lrcheck.implementations.guards import Stalled, quiet
+from lrcheck.implementations.guards import Stalled, attempt, quiet
 from lrcheck.implementations.outputs import NAMES
 from lrcheck.implementations.pairing import Group, groups, part_of
 from lrcheck.implementations.parts import Evidence, Part, Scale
@@ -102,7 +102,19 @@ def _training(trainer: Trainer, state: Recognition) -> Iterator[Inferred]:
         size = penalties.step_size(variant.parts["descend"])
         steps = "steps along the gradient of the " + ("sum" if size(1, 2) > size(1, 1) else "mean")
         implementation = replace(inferred.implementation, step_size=size)
-        yield replace(inferred, implementation=implementation, convention=(*inferred.convention, steps))
+        costs = (found.call.callee for found in state.evaluators if "cost" in found.outputs)
+        if not any(map(trainer.callee.calls, costs)) and trainer.evidence == Evidence.RIGHT:
+            history = attempt(histories.find, variant.parts["descend"], variant.penalty)
+            if history and history.match:
+                implementation = replace(implementation, last_cost=history)
+            elif history and not variant.penalty.l2:
+                doubt = "the cost that it records matches no formula that is known"
+                yield Inferred(
+                    Implementation(name=trainer.callee.name, last_cost=history), doubt=doubt
+                )
+        yield replace(
+            inferred, implementation=implementation, convention=(*inferred.convention, steps)
+        )
 
 
 def _prediction(found: Evaluator, state: Recognition) -> Iterator[Inferred]:
@@ -111,7 +123,9 @@ def _prediction(found: Evaluator, state: Recognition) -> Iterator[Inferred]:
         part = parts["probabilities"]
         parts = {"predict": Part((replace(part.outputs[0], quantity="predict"),))}
     if parts:
-        yield _inferred(Variant({n: replace(p, scale=Scale()) for n, p in parts.items()}), Group({}))
+        yield _inferred(
+            Variant({n: replace(p, scale=Scale()) for n, p in parts.items()}), Group({})
+        )
 
 
 def _owes_labels(callee: Callee, state: Recognition) -> bool:
@@ -170,14 +184,23 @@ def _left_out(
 ) -> tuple[tuple[str, ...], tuple[str, ...]]:
     checked = {name for one in found if not one.doubt for name in one.implementation.parts}
     doubts = [f"{one.implementation.name}: {one.doubt}" for one in found if one.doubt]
-    lines, gaps = [*doubts], [] if {"cost", *_LEARNING} & checked else [*doubts]
+    lines = [*doubts]
+    gaps = [
+        f"{one.implementation.name}: {one.doubt}"
+        for one in found
+        if one.doubt
+        and not {part.removeprefix("last_") for part in one.implementation.parts} <= checked
+    ]
     users = [one.call.callee for one in (*state.evaluators, *state.trainers)]
     for callee, error in state.left.items():
-        if not error and any(user.calls(callee) for user in users):
+        is_stuck = isinstance(error, Stalled | trainers.Undecided)
+        if not is_stuck and any(user.calls(callee) for user in users):
             continue  # It ran as part of something that was checked.
         lines.append(f"{callee.name}: {error or 'not recognised as part of a logistic regression'}")
         wraps = any(callee.calls(user) for user in users if user.named(trainers.NAME))
-        is_stuck = isinstance(error, Stalled | trainers.Undecided) and not wraps
+        is_stuck &= (
+            not wraps and callee.uses(suspects.LOGISTIC) and not callee.named(suspects.OTHER_NAMES)
+        )
         gaps += lines[-1:] if is_stuck or _is_missed(callee, checked, users) else []
     for name, why in definitions.skipped.items() if not definitions.only else ():
         lines.append(f"{name}: {why}")
@@ -210,4 +233,4 @@ def _promises_more(name: str, checked: set[str]) -> bool:
     name = name.lower()
     if re.search(f"{NAMES['dw']}|{trainers.NAME}|propagat", name):
         return not checked & _LEARNING
-    return bool(re.search(NAMES["cost"], name)) and "cost" not in checked
+    return bool(re.search(NAMES["cost"], name)) and not {"cost", "last_cost"} & checked

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, replace
+from functools import cache
 from importlib import import_module
 from importlib.util import find_spec
 from typing import Any
@@ -47,7 +48,7 @@ class Layout:
     bias: str = "separate"  # a key of _BIASES
     bias_last: bool = False
     signed: bool = False  # labels are -1 and 1
-    container: str = "array"  # or "matrix", "frame" or "list"
+    container: str = "array"  # or "matrix", "frame", "tensor" or "list"
 
     @property
     def is_strict(self) -> bool:
@@ -105,6 +106,8 @@ class Layout:
             return array.tolist()
         if self.container == "matrix":
             return np.matrix(array)
+        if self.container == "tensor":
+            return import_module("torch").tensor(array)
         if self.container == "frame" and role in ("X", "Y"):
             pandas = import_module("pandas")
             return (pandas.Series if array.ndim == 1 else pandas.DataFrame)(array.copy())
@@ -127,6 +130,7 @@ def layouts(roles: set[str], biases: tuple[str, ...], containers: list[str]) -> 
     return list(found.values())
 
 
+@cache
 def variations(layout: Layout) -> list[Layout]:
     """The layouts that have the same shapes as this one and another meaning."""
     ends = (False, True) if layout.bias == "inside" else (False,)
@@ -139,6 +143,7 @@ def containers(words: str, text: str) -> list[str]:
         "array": True,
         "matrix": re.search(r"\b(mat|matrix|asmatrix)\(", text),
         "frame": re.search(r"\b(values|i?loc|to_numpy|columns)\b", words) and find_spec("pandas"),
+        "tensor": re.search(r"\b(torch|mm)\b", words) and find_spec("torch"),
         "list": "numpy" not in text,
     }
     return [name for name, is_wanted in wanted.items() if is_wanted]

@@ -102,7 +102,7 @@ def _readings(call: Call, probe: Probe, path: Path, values: Array) -> Iterator[O
             continue
         if match := probe.identify(quantity, part):
             by_example = quantity == "cost" and values.shape[1] > 1
-            yield Output(quantity, call, path, *_judged(match, probe.m), by_example)
+            yield Output(quantity, call, path, *judged(match, probe.m), by_example)
     if "Y" not in roles and values.shape[1] == probe.m:
         labels = (values + 1) / 2 if call.layout.signed else values
         if evidence := _thresholds(labels, probe.logits):
@@ -128,7 +128,7 @@ def _candidates(call: Call, probe: Probe, values: Array) -> Iterator[tuple[str, 
         yield "hessian", np.roll(matrices, layout.bias_last, axis=(1, 2)).reshape(values.shape)
 
 
-def _judged(match: Match, m: int) -> tuple[Evidence, Scale]:
+def judged(match: Match, m: int) -> tuple[Evidence, Scale]:
     for scale in (Scale(1, False), Scale(1, True), Scale(-1, False), Scale(-1, True)):
         if isclose(match.factor * m, scale.of(m), rel_tol=_SCALE_TOLERANCE):
             return (Evidence.MISTAKEN if match.mistake else Evidence.RIGHT), scale

@@ -83,18 +83,23 @@ def agreed(measures: Iterable[Measured | None], strength: float | None) -> Penal
 
 def step_size(trainer: Trainer) -> Callable[[float, int], float]:
     """How the trainer turns a rate into a step. Any constant, and a sum for a mean, are its own."""
-    many, few = (attempt(measure_step, trainer, probe(m=m)) for m in SIZES)
-    half = attempt(measure_step, trainer, probe(), RATE / 2)
-    if not (many and few and half):
+    step = attempt(measure_step, trainer, probe())
+    if not step:
         return lambda learning_rate, m: learning_rate
-    power = round(log(abs(many.size / few.size)) / log(SIZES[0] / SIZES[1]))
-    size = abs(many.size) / SIZES[0] ** power
+    # Early stopping may spoil some sizes. With none left, m times the rate is the sign of a sum.
+    others = (
+        (m, other) for m in (4, 9, 5) if (other := attempt(measure_step, trainer, probe(m=m)))
+    )
+    size, other_size = abs(step.size), next(((m, abs(o.size)) for m, o in others), (1, RATE))
+    power = round(log(size / other_size[1]) / log(probe().m / other_size[0]))
+    size /= probe().m ** power
+    half = attempt(measure_step, trainer, probe(), RATE / 2)
+    if not half or not np.isclose(step.size, half.size, rtol=_ALIKE, atol=0):
+        return lambda learning_rate, m: learning_rate * tidy(size / RATE) * m**power
     slot = trainer.call.slot("rate")
-    is_promised = slot is not None and hint(slot, trainer.callee, {}) == "rate"
-    if not is_promised and np.isclose(many.size, half.size, rtol=_ALIKE, atol=0):
-        return lambda learning_rate, m: tidy(size) * m**power
-    factor = tidy(size / RATE) if not np.isclose(many.size, half.size, atol=0) else 1
-    return lambda learning_rate, m: learning_rate * factor * m**power
+    if slot and hint(slot, trainer.callee, {}) == "rate":  # It has a rate, and ignores it.
+        return lambda learning_rate, m: learning_rate * m**power
+    return lambda learning_rate, m: tidy(size) * m**power
 
 
 def tidy(value: float) -> float:

@@ -90,6 +90,7 @@ def _follow(function: FunctionType, owner: type | None, reading: Reading) -> Non
     for node, loads in _in_running_order(tree):
         match node:
             case ast.Attribute(ast.Name(base), name) if base in instance:
+                name = _mangled(name, function)
                 member = inspect.getattr_static(owner, name, None)
                 if method := plain_function(member):
                     _follow(method, None if isinstance(member, staticmethod) else owner, reading)
@@ -110,6 +111,12 @@ def _enter(member: object, caller: FunctionType, reading: Reading) -> None:
     callee = plain_function(member)
     if callee and (not is_library(callee) or _package(callee) == _package(caller)):
         _follow(callee, None, reading)
+
+
+def _mangled(name: str, method: FunctionType) -> str:
+    """Python stores `self.__x` in class C as `_C__x`."""
+    owner = method.__qualname__.rpartition(".")[0].rpartition(".")[2].lstrip("_")
+    return f"_{owner}{name}" if name.startswith("__") and not name.endswith("__") else name
 
 
 def _name(node: ast.AST) -> str:

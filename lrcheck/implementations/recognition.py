@@ -1,6 +1,6 @@
 """Going through a target's functions, and recognising each with the help of the others."""
 
-import ast
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -19,8 +19,11 @@ _CHORES = (
     r"plot|draw|show|visuali|load|read|save|^main|accura|score$|precision|recall|f1|confusion"
     r"|split|normali|standardi|scal|shuffle|init|feature|^add_|report|^get_params|^set_"
 )
-_FILES = r"\b(read_csv|loadtxt|genfromtxt|savefig|dump|savez?|to_csv|system|remove|urlopen|sleep)\b"
-_PLOTS = r"\b(plt|pyplot|pylab|sns)\b"
+_FILES = r"\b(read_csv|loadtxt|genfromtxt|system|remove|urlopen|sleep)\b"
+_REPORTS = (  # A trainer may do these on the side.
+    r"\b(plt|pyplot|pylab|sns|dump|savez?|to_csv|(accuracy|f1|recall|precision|roc_auc)_score"
+    r"|classification_report|confusion_matrix|train_test_split|fit_transform)\b"
+)
 _SOLVERS = r"minimize|fmin|newton"
 
 
@@ -51,11 +54,16 @@ def recognise(definitions: Definitions) -> Recognition:
             try:
                 if callee in state.left and not state.left[callee] and stage(callee, state):
                     del state.left[callee]
+            except NameError:  # No call can succeed; the last stage says whose fault that is.
+                continue
             except (Unavailable, Stalled) as error:
                 state.left[callee] = error
     for found in [found for found in state.evaluators if _is_something_else(found, state)]:
         state.evaluators.remove(found)
         state.left[found.call.callee] = None
+    for trainer in [found for found in state.trainers if _trains_something_else(found, state)]:
+        state.trainers.remove(trainer)
+        state.left[trainer.callee] = None
     return state
 
 
@@ -64,7 +72,7 @@ def _may_be_called(callee: Callee) -> bool:
     is_named = callee.named(trainers.NAME) or suspects.expected(callee)
     if callee.uses(_FILES) or callee.reading.called & {"open", "input"}:
         return False
-    if callee.uses(_PLOTS) and not callee.named(trainers.NAME):
+    if callee.uses(_REPORTS) and not callee.named(trainers.NAME):
         return False
     is_chore = callee.named(_CHORES) and not (is_named and not callee.named("plot|draw|show"))
     return bool(callee.slots) and not is_chore
@@ -76,12 +84,8 @@ def _ignores_a_parameter(callee: Callee) -> bool:
 
 def _seems_to_train(callee: Callee, state: Recognition) -> bool:
     hints = {hint(slot, callee, state.context.names) for slot in callee.slots
-             if slot.home != Home.CONSTRUCTOR or _loops(callee)}  # fmt: skip
-    return callee.named(trainers.NAME) or ("steps" in hints and _loops(callee))
-
-
-def _loops(callee: Callee) -> bool:
-    return any(isinstance(node, ast.For | ast.While) for node in callee.reading.nodes())
+             if slot.home != Home.CONSTRUCTOR or callee.loops}  # fmt: skip
+    return callee.named(trainers.NAME) or ("steps" in hints and callee.loops)
 
 
 def _activation(callee: Callee, state: Recognition) -> bool:
@@ -108,8 +112,10 @@ def _late_evaluator(callee: Callee, state: Recognition) -> bool:
 
 
 def _trainer(callee: Callee, state: Recognition) -> bool:
-    updates = "rate" in (hint(slot, callee, {}) for slot in callee.slots) or len(callee.slots) > 3
-    if not (_loops(callee) or callee.uses(_SOLVERS) or updates):
+    has_rate = "rate" in (hint(slot, callee, {}) for slot in callee.slots)
+    if suspects.expected(callee) - ({"dw"} if has_rate else set()):
+        return False
+    if not (callee.loops or callee.uses(_SOLVERS) or has_rate or len(callee.slots) > 3):
         return False
     return _add(trainers.recognise(callee, state.context, _functions_for(callee, state)), state)
 
@@ -118,7 +124,9 @@ def _suspect(callee: Callee, state: Recognition) -> bool:
     known = (found.call.callee for found in (*state.evaluators, *state.trainers))
     if any(caller.calls(callee) for caller in known) and not suspects.expected(callee):
         return False
-    lacking = {quantity for quantity in ("cost", "dw", "predict") if not state.is_done_right(quantity)}
+    lacking = {
+        quantity for quantity in ("cost", "dw", "predict") if not state.is_done_right(quantity)
+    }
     return _add(
         suspects.trainer(callee, state.context, _functions_for(callee, state))
         if _seems_to_train(callee, state)
@@ -149,21 +157,38 @@ def _functions_for(callee: Callee, state: Recognition) -> dict[Slot, Any]:
     return fixed
 
 
+def _is_logistic(callee: Callee, state: Recognition) -> bool:
+    return callee.uses(suspects.LOGISTIC) or any(callee.calls(a.callee) for a in state.activations)
+
+
+def _is_named_otherwise(callee: Callee) -> bool:
+    return bool(re.search(suspects.OTHER_NAMES, callee.name, re.IGNORECASE))
+
+
+def _trains_something_else(trainer: Trainer, state: Recognition) -> bool:
+    """Whether a trainer that looks mistaken is rather another model's, such as least squares."""
+    if trainer.evidence == Evidence.RIGHT:
+        return False
+    is_logistic = _is_logistic(trainer.callee, state) or "logist" in trainer.callee.name.lower()
+    is_given_one = any(is_called(slot, trainer.callee) for slot in trainer.callee.slots)
+    return _is_named_otherwise(trainer.callee) or not (is_logistic or is_given_one)
+
+
 def _is_something_else(found: Evaluator, state: Recognition) -> bool:
     """Whether a function that looks mistaken is rather a helper, a metric or another model."""
     callee = found.call.callee
     doubted = [q for q, output in found.outputs.items() if output.evidence < Evidence.RIGHT]
     if len(doubted) < len(found.outputs):
         return False
-    if callee.named(suspects.OTHER_NAMES) or all(state.is_done_right(q, callee) for q in doubted):
+    if _is_named_otherwise(callee) or all(state.is_done_right(q, callee) for q in doubted):
         return True
-    is_logistic = callee.uses(suspects.LOGISTIC) or any(
-        callee.calls(activation.callee) for activation in state.activations
-    )
+    is_logistic = _is_logistic(callee, state)
     if all(map(state.is_done_right, doubted)):
         return not (is_logistic and found.call.slot("w")) and found.evidence > Evidence.NAMED
     if set(doubted) <= {"probabilities", "predict", "hessian"} and not suspects.expected(callee):
         return not found.call.slot("w") or "predict" not in doubted
-    is_any_logistic = any(other.uses(suspects.LOGISTIC) for other in state.left) or state.activations
+    is_any_logistic = (
+        any(other.uses(suspects.LOGISTIC) for other in state.left) or state.activations
+    )
     is_alone = len(state.evaluators) + len(state.trainers) == 1
     return found.evidence > Evidence.NAMED and not (is_logistic or is_any_logistic or not is_alone)

@@ -18,6 +18,7 @@ PARTS = (
     "sigmoid",
     "softmax",
     "descend",
+    "last_cost",
     "fit",
 )
 
@@ -64,6 +65,7 @@ class Implementation:
     - `probabilities(w, b, X)` and `predict(w, b, X)`: probabilities and labels, (1, m)
     - `sigmoid(z)` and `softmax(z)`: on a matrix, the softmax by rows
     - `descend(X, Y, learning_rate=, steps=)`: `(w, b)` after gradient descent from a fixed start
+    - `last_cost`, called as `descend` is: the cost recorded just before or after the last step
     - `fit(X, Y)`: `(w, b)` at the minimum of the cost
 
     `step_size(learning_rate, m)` is the multiple of the gradient that `descend` subtracts.
@@ -78,6 +80,7 @@ class Implementation:
     sigmoid: Callable[..., Any] | None = None
     softmax: Callable[..., Any] | None = None
     descend: Callable[..., Any] | None = None
+    last_cost: Callable[..., Any] | None = None
     fit: Callable[..., Any] | None = None
     penalty: Penalty = Penalty()
     step_size: Callable[[float, int], float] = lambda learning_rate, m: learning_rate

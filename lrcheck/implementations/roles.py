@@ -60,7 +60,7 @@ def assignments(
     """Each assignment of `roles` with its price, cheapest first.
 
     `missing` says how many more slots a set of roles needs to make a complete call. With None for
-    `learned`, names are ignored.
+    `learned`, short names count for nothing.
     """
     slots = [slot for slot in callee.slots if not is_called(slot, callee)]
     prices = [_prices(slot, callee, learned, roles) for slot in slots]
@@ -82,6 +82,16 @@ def assignments(
                 heapq.heappush(heap, (total, -len(chosen), next(turn), (*chosen, role)))
 
 
+def readings_of_names(callee: Callee, learned: dict[str, str]) -> list[dict[str, str] | None]:
+    """The values of `learned` to search with: names such as a, b and c may suggest nothing."""
+    may_mislead = any(_is_short(slot) or slot.name in learned for slot in callee.slots)
+    return [learned, None] if may_mislead else [learned]
+
+
+def _is_short(slot: Slot) -> bool:
+    return len(slot.name.strip("_0123456789")) <= 2
+
+
 def is_called(slot: Slot, callee: Callee) -> bool:
     """Whether the slot is a parameter that takes a function."""
     return slot.home == Home.PARAMETER and slot.name in callee.reading.called
@@ -97,7 +107,7 @@ def is_read(slot: Slot, callee: Callee) -> bool:
 def _prices(
     slot: Slot, callee: Callee, learned: Mapping[str, str] | None, roles: Sequence[str]
 ) -> dict[str, int]:
-    named = None if learned is None else hint(slot, callee, learned)
+    named = None if learned is None and _is_short(slot) else hint(slot, callee, learned or {})
     prices = {role: _MISNAMED if named in roles else _UNNAMED + (role in _RARE) for role in roles}
     if named in roles:
         prices = (prices if is_read(slot, callee) else {}) | {named: 0}
@@ -108,26 +118,32 @@ def _prices(
         prices["n"] = 0
     if named == "steps" and "m" in roles and "steps" not in roles:
         prices["m"] = 0
+    if named != "steps" and (named or not callee.loops):
+        prices.pop("steps", None)
     if slot.name in callee.reading.arrays:
         prices = {role: price for role, price in prices.items() if role in DATA}
     if slot.default is not REQUIRED:
-        prices = _with_default(slot, named, prices)
+        prices = _with_default(slot, named, prices, trains="steps" in roles)
     cheapest = min(prices.values(), default=0)
     return {role: price - cheapest for role, price in prices.items()}
 
 
-def _with_default(slot: Slot, named: str | None, prices: dict[str, int]) -> dict[str, int]:
+def _with_default(
+    slot: Slot, named: str | None, prices: dict[str, int], *, trains: bool
+) -> dict[str, int]:
     """An optional slot is set only to data, or to a setting that fits its default's type."""
     if isinstance(slot.default, bool | str):
         return {"unset": 0}
-    fitting = {"b", "rate", "steps", "m", "d"} - ({"steps"} if type(slot.default) is float else set())
-    fitting |= {"tolerance"} & {named}
+    fitting = {"b", "rate", "steps", "m", "d"} - (
+        {"steps"} - {named} if type(slot.default) is float else set()
+    )
+    fitting |= {"tolerance"} if named == "tolerance" and slot.home != Home.GLOBAL else set()
     if not isinstance(slot.default, int | float):
         fitting |= {*DATA}
     elif named not in ("m", "d"):
         fitting -= {"m", "d"}
     prices = {role: price for role, price in prices.items() if role in fitting}
-    is_state = slot.home == Home.ATTRIBUTE or slot.default is ...
+    is_state = (slot.home == Home.ATTRIBUTE or slot.default is ...) and not trains
     return prices | {"unset": 2 * _UNNAMED if named in prices or (is_state and not named) else 0}
 
 

@@ -7,7 +7,9 @@ gradient or a prediction only when its name or its place in the file leaves litt
 import difflib
 import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 from lrcheck.implementations import evaluators, outputs, trainers
@@ -21,9 +23,9 @@ from lrcheck.implementations.parts import Output
 from lrcheck.implementations.roles import hint
 from lrcheck.implementations.training import Trainer
 
-LOGISTIC = r"exp|log|sigm|softplus|hypothesis"
+LOGISTIC = r"\b(exp|expit|log\d*|log1p|logaddexp|xlogy|tanh)\b|sigm|logi[st]|softplus|hypothesis"
 OTHER_MODELS = r"softmax|relu|hinge|one_?hot|argmax|probit|focal|smooth|layer|hidden|kernel|poly"
-OTHER_NAMES = r"mse|mae|squar|linear|brier|numer|approx|check|stoch|batch|accura|prob"
+OTHER_NAMES = r"mse|mae|squar|linear|ridge_reg|svm|percep|brier|numer|approx|check|accura"
 _MODULES = ("np", "numpy", "math", "pd", "scipy", "sp", "torch", "tf", "plt")
 _SHAPE_ERRORS = r"broadcast|matmul|aligned|shape|out of bounds|out of range|size|sequence"
 
@@ -40,10 +42,11 @@ def expected(callee: Callee) -> set[str]:
 
 def evaluator(callee: Callee, context: Context, lacking: set[str]) -> Evaluator | None:
     """Take the function for what it seems to be, if the file is `lacking` just that."""
-    if callee.uses(OTHER_MODELS) or callee.named(OTHER_NAMES):
+    if callee.uses(OTHER_MODELS) or callee.named(OTHER_NAMES + "|stoch|batch|prob"):
         return None
-    if found := evaluators.recognise_at_special_sizes(callee, context):
-        return found
+    with suppress(NameError):
+        if found := evaluators.recognise_at_special_sizes(callee, context):
+            return found
     _, roles = next(evaluators.role_assignments(callee, context.names), (0, {}))
     calls = _likeliest_first(evaluators.calls(callee, roles, context.text), context)
     if not roles or not _is_understood(calls[0], context):
@@ -51,15 +54,18 @@ def evaluator(callee: Callee, context: Context, lacking: set[str]) -> Evaluator 
     if "l2" in roles.values() or callee.named("reg"):
         lacking = {"cost", "dw"}
     takes_labels = "Y" in roles.values()
-    is_sibling = bool(context.layouts) and all(slot.name in context.names for slot in roles)
+    is_sibling = bool(context.layouts) and all(
+        slot.name in context.names or role == "l2" for slot, role in roles.items()
+    )
     promised = expected(callee) or ({"cost", "dw"} if is_sibling and takes_labels else set())
     wanted = promised & lacking & ({"cost", "dw"} if takes_labels else {"predict"})
     if not wanted:
         return None
     call, first = _first_that_runs(calls[:1] if context.layouts else calls)
     if isinstance(first, BaseException):
-        is_faulty = is_a_fault(first, callee) and not (wanted == {"predict"} and not is_sibling)
-        found = _unread(wanted, call) if is_faulty else {}
+        if not is_a_fault(first, callee) or (wanted == {"predict"} and not is_sibling):
+            raise _unable(call, first)
+        found = _unread(wanted, call)
     else:
         found = _read(wanted, call, first, is_named=bool(expected(callee)))
     return Evaluator(found, {}) if found else None
@@ -68,13 +74,28 @@ def evaluator(callee: Callee, context: Context, lacking: set[str]) -> Evaluator 
 def trainer(callee: Callee, context: Context, fixed: Mapping[Slot, Any]) -> Trainer | None:
     """Take a function that is named as a trainer for one, if it crashes or returns no weights."""
     _, roles = next(trainers.role_assignments(callee, context.names), (0, {}))
-    if not roles or not callee.named(trainers.NAME) or callee.uses(OTHER_MODELS):
+    is_ours = callee.uses(LOGISTIC) and not callee.uses(OTHER_MODELS)
+    if not (roles and is_ours and callee.named(trainers.NAME)):
         return None
     calls = _likeliest_first(trainers.calls(callee, roles, context.text, fixed), context)
     call, first = _first_that_runs(calls)
-    is_faulty = isinstance(first, BaseException) and is_a_fault(first, callee)
     has_every_input = _is_understood(call, context) and {"rate", "steps"} <= set(roles.values())
-    return Trainer(call, (("returned",),)) if is_faulty and has_every_input else None
+    if isinstance(first, BaseException):
+        if has_every_input and is_a_fault(first, callee):
+            return Trainer(call, (("returned",),))
+        raise _unable(call, first)
+    swollen = (path for path, leaf in first.items() if leaf is not None and _is_outer(leaf.shape))
+    paths = tuple(islice(swollen, 1))
+    return Trainer(call, paths) if paths and has_every_input else None
+
+
+def _is_outer(shape: tuple[int, ...]) -> bool:
+    """Whether weights have gained an axis of examples."""
+    return sorted(shape) in ([probe().n, probe().m], [probe().n + 1, probe().m])
+
+
+def _unable(call: Call, error: BaseException) -> Unavailable:
+    return Unavailable(f"called as {call.signature()}, it raised {type(error).__name__}: {error}")
 
 
 def is_a_fault(error: BaseException, callee: Callee) -> bool:
@@ -91,7 +112,7 @@ def is_a_fault(error: BaseException, callee: Callee) -> bool:
     if isinstance(error, ValueError | IndexError):
         return bool(re.search(_SHAPE_ERRORS, str(error)))
     if isinstance(error, TypeError | AttributeError):
-        is_removed = re.search(r"removed|deprecated", str(error))
+        is_removed = re.search(r"removed|deprecated|Tensor", str(error))
         return not is_removed and bool(re.search(r"NoneType|^module|callable|argument", str(error)))
     is_abstract = isinstance(error, NotImplementedError) and callee.owner is not None
     return not is_abstract and isinstance(

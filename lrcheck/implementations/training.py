@@ -14,6 +14,8 @@ from lrcheck.implementations.record import Array, Misshapen
 
 STEPS = 10  # the fewest at which the common `i % (steps // 10)` does not divide by zero
 RATE = 0.1  # stable on features up to 1 in size, even for a sum over the examples
+NEAR_OPTIMUM = 1e-3  # in cost: half a percent of the way from zero weights
+FAR_FROM_OPTIMUM = 1e-2  # more than the noise of stochastic descent
 _EXACT = 1e-5  # plain descent fits to rounding; momentum or minibatches miss by the rate or more
 _MAX_DECAY = 100  # beyond this a "penalty" is only explaining the step by the steps before it
 
@@ -27,12 +29,16 @@ class Trainer:
 
     def __call__(self, X: Array, Y: Array, **settings: Any) -> tuple[Array, float]:
         """`fit` if there are settings for it, and otherwise `descend`."""
-        w, b = start(len(X))
+        return self._parameters(self.outcome(X, Y, **settings), len(X))
+
+    def outcome(self, X: Array, Y: Array, **settings: Any) -> Outcome:
+        """Of the last call. A function that takes a single step is called once for each."""
+        outcome = self.call.checked(self.values(X, Y, **settings))
         takes_one_step = not self.call.slot("steps") and not self.fit_settings
-        for _ in range(settings["steps"] if takes_one_step else 1):
-            outcome = self.call.checked(self.values(X, Y, start=(w, b), **settings))
-            w, b = self._parameters(outcome, len(X))
-        return w, b
+        for _ in range(settings["steps"] - 1 if takes_one_step else 0):
+            reached = self._parameters(outcome, len(X))
+            outcome = self.call.checked(self.values(X, Y, start=reached, **settings))
+        return outcome
 
     def values(self, X: Array, Y: Array, **settings: Any) -> dict[Slot, Any]:
         rate, steps, copies = self.fit_settings or (settings["learning_rate"], settings["steps"], 1)

@@ -72,7 +72,13 @@ def _must_be_honoured(parts: Parts, slot: Slot) -> bool:
     """An unused λ is often a placeholder, so that one optimiser can call any cost."""
     part = next(iter(parts.values()))
     callee = part.callee
-    is_switched = any(isinstance(other.default, str | bool) and "reg" in other.name or other.name == "penalty" and other is not slot for other in callee.slots)
+    is_switched = any(
+        isinstance(other.default, str | bool)
+        and "reg" in other.name
+        or other.name == "penalty"
+        and other is not slot
+        for other in callee.slots
+    )
     if is_switched or slot.home == Home.GLOBAL:
         return False
     if isinstance(part, Trainer):

@@ -107,7 +107,11 @@ def _conclusion(verdicts: list[Verdict], inference: Inference) -> tuple[Status, 
 def _with_root_causes(verdicts: list[Verdict], inference: Inference) -> list[Verdict]:
     """A function that fails because it calls a wrong one shares that one's fault."""
     callees = [
-        [callee for part in one.implementation.parts.values() if (callee := getattr(part, "callee", None))]
+        [
+            callee
+            for part in one.implementation.parts.values()
+            if (callee := getattr(part, "callee", None))
+        ]
         for one in inference.found
     ]
     shared = list(verdicts)

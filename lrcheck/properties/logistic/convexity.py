@@ -54,10 +54,14 @@ def hessian_has_no_negative_eigenvalue(subject: Subject, problem: Problem) -> No
         hessian, slack = np.array(subject.call(name, *problem), dtype=float), TOLERANCE
     else:
         name, theta, steps = "gradient", parameters(problem), np.diag(_STEP / sizes)
-        ends = [[subject.value(name, at(problem, theta + s * step)) for step in steps] for s in (1, -1)]
+        ends = [
+            [subject.value(name, at(problem, theta + s * step)) for step in steps] for s in (1, -1)
+        ]
         hessian = np.subtract(*ends) / (2 * steps.sum(axis=1, keepdims=True))
         slack = _STEP**2 + (subject.allowed(name, problem) / sizes).max() / _STEP
     scaled = (hessian + hessian.T) / 2 / np.outer(sizes, sizes)
     least = np.linalg.eigvalsh(scaled)[0] if np.isfinite(scaled).all() else np.nan
     if not least >= -len(sizes) * (slack + TOLERANCE * abs(scaled).max()):
-        raise Violated(name, "the least eigenvalue of the scaled Hessian", least, "0 or more", problem)
+        raise Violated(
+            name, "the least eigenvalue of the scaled Hessian", least, "0 or more", problem
+        )

@@ -9,10 +9,12 @@ from lrcheck.implementations.definitions import Unavailable
 from lrcheck.implementations.guards import Stalled, quiet
 from lrcheck.implementations.inference import infer
 from lrcheck.implementations.loading import load
-from lrcheck.implementations.record import PARTS, Implementation
+from lrcheck.implementations.record import PARTS, Changed, Implementation, Misshapen
 from lrcheck.properties.logistic.examples import ORDINARY, SATURATED, generated, shrunk
-from lrcheck.properties.logistic.subject import CannotTell, Subject
+from lrcheck.properties.logistic.subject import CannotTell, Subject, Violated
 from lrcheck.strategies import Problem
+
+_FINDINGS = (Violated, CannotTell, Misshapen, Changed)
 
 Check = Callable[[Subject, Problem], None]
 
@@ -63,7 +65,9 @@ class Property:
         inference = infer(load(target))
         if inference.gaps:
             raise AssertionError(f"{target!r} cannot be checked: {inference.gaps[0]}")
-        found = [one.implementation for one in inference.found if self.applies_to(one.implementation)]
+        found = [
+            one.implementation for one in inference.found if self.applies_to(one.implementation)
+        ]
         if not found:
             raise SkipTest(f"{self} needs {' or '.join(self.needs)}")
         for implementation in found:
@@ -89,6 +93,8 @@ class Property:
         try:
             self.check(subject, problem)
         except (Exception, SystemExit, Stalled) as error:
+            if not (error is subject.last_error or isinstance(error, _FINDINGS)):
+                raise  # An error of ours is no verdict on their code.
             return Failure(problem, error, subject.last_call)
         return None
 

@@ -1,5 +1,6 @@
 """An implementation as the properties handle it: called on copies, and compared with care."""
 
+import reprlib
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
@@ -7,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from lrcheck.implementations.calls import numbers
 from lrcheck.implementations.record import Array, Changed, Implementation, Misshapen
 from lrcheck.properties.facts import close
 from lrcheck.strategies import Problem
@@ -44,12 +46,17 @@ class Subject:
         self.parts = implementation.parts
         self.penalty = implementation.penalty
         self.last_call: tuple[str, tuple[Any, ...], dict[str, Any]] = "", (), {}
+        self.last_error: BaseException | None = None
         self._values: dict[tuple[object, ...], Array] = {}
 
     def call(self, name: str, *args: Any, **settings: Any) -> Any:
         self.last_call = name, args, settings
         copies = [arg.copy() if isinstance(arg, np.ndarray) else arg for arg in args]
-        result = self.parts[name](*copies, **settings)
+        try:
+            result = self.parts[name](*copies, **settings)
+        except BaseException as error:
+            self.last_error = error
+            raise
         for arg, copy in zip(args, copies, strict=True):
             if isinstance(arg, np.ndarray) and not np.array_equal(arg, copy):
                 raise Changed(f"an argument was {arg.tolist()}, and is now {copy.tolist()}")
@@ -128,11 +135,12 @@ def require(name: str, what: str, got: Any, due: Any, problem: Problem, allowed:
 
 
 def shaped(what: str, value: object, *shapes: tuple[int, ...]) -> Array:
-    if value is None:
-        raise Misshapen(f"{what} is None")
-    if np.shape(value) not in shapes:  # type: ignore[arg-type]
-        raise Misshapen(f"{what} has shape {np.shape(value)}, where {shapes[0]} is due")  # type: ignore[arg-type]
-    return np.array(value, dtype=float)
+    array = numbers(value)
+    if array is None:
+        raise Misshapen(f"{what} is {reprlib.repr(value)}, where numbers are due")
+    if array.shape not in shapes:
+        raise Misshapen(f"{what} has shape {array.shape}, where {shapes[0]} is due")
+    return array
 
 
 def logits(problem: Problem) -> Array:
@@ -173,7 +181,7 @@ def _key(problem: Problem) -> tuple[int, float, bytes]:
 
 @lru_cache(maxsize=4096)
 def _exact(n: int, b: float, data: bytes) -> Values:
-    numbers = np.frombuffer(data)
-    table = numbers[n:].reshape(n + 1, -1)
-    cost, dw, db = oracle.evaluate(numbers[:n, None], b, table[:n], table[n:])
+    flat = np.frombuffer(data)
+    table = flat[n:].reshape(n + 1, -1)
+    cost, dw, db = oracle.evaluate(flat[:n, None], b, table[:n], table[n:])
     return {"cost": np.array([cost]), "gradient": np.append(db, dw)}

@@ -1,11 +1,15 @@
 """Training follows the gradient, and ends at the optimum."""
 
+import re
+
 import numpy as np
 
 from lrcheck import logistic
+from lrcheck.implementations import histories
 from lrcheck.implementations.formulas import training_set
 from lrcheck.implementations.record import Array
-from lrcheck.implementations.training import RATE, STEPS
+from lrcheck.implementations.training import FAR_FROM_OPTIMUM, NEAR_OPTIMUM, RATE, STEPS
+from lrcheck.properties.logistic.examples import SATURATED
 from lrcheck.properties.logistic.running import holds_for
 from lrcheck.properties.logistic.subject import (
     CannotTell,
@@ -20,23 +24,37 @@ from lrcheck.properties.logistic.subject import (
 from lrcheck.strategies import Problem
 
 _LARGE_FEATURE = 300  # after one step the logits are in the thousands
-_NEAR, _FAR = 3e-3, 0.1  # above the least cost: SGD gets within the first, and zero weights are 0.25
+_RECORD_TOLERANCE = 5e-3  # admits an ε of 1e-4 in the logarithm, which is only fragile
+_LEEWAY = 4  # a number of steps that was enough on one data set may be a little short on another
 
 
 @holds_for("descend", every=6)
 def steps_follow_the_gradient(subject: Subject, problem: Problem) -> None:
     """Each step of descent subtracts the learning rate times the gradient."""
-    _check_a_step(subject, problem, 1)
+    X, Y = _in_unit_range(problem), problem.Y
+    if Y.size == 1:
+        _check_it_runs(subject, X, Y)
+    if Y.min() == Y.max():  # A trainer may rightly need both classes.
+        X, Y = np.hstack([X, X[:, :1] / 2]), np.append(Y, 1 - Y[0, 0])[None]
+    _check_a_step(subject, X, Y, STEPS)
 
 
 @holds_for("descend", saturated=True, every=20)
 def steps_stay_right_at_large_logits(subject: Subject, problem: Problem) -> None:
     """The steps stay finite and right on features that have not been scaled."""
-    if problem.w[0, 0] > 0:  # The other half of the fixed problems would repeat these.
-        try:
-            _check_a_step(subject, problem, _LARGE_FEATURE)
-        except CannotTell:  # Stopping early on an overflowed cost spoils no value.
-            return
+    X, Y = _with_both_labels(problem, _LARGE_FEATURE)
+    try:
+        _check_a_step(subject, X, Y, STEPS)
+    except CannotTell:  # It stopped early, or its gradient died; the second step tells which.
+        _check_a_step(subject, X, Y, 1, may_stop=False)
+    if "last_cost" in subject.parts and problem is SATURATED[0]:
+        _check_the_record(subject, X, Y)
+
+
+@holds_for("descend+last_cost", every=40)
+def recorded_cost_is_right(subject: Subject, problem: Problem) -> None:
+    """The cost that training records is that of its parameters, with or without the penalty."""
+    _check_the_record(subject, *_with_both_labels(problem, 1))
 
 
 @holds_for("fit", every=1000)
@@ -47,33 +65,61 @@ def fit_reaches_the_optimum(subject: Subject, problem: Problem) -> None:
     l2 = subject.penalty.decay(Y.size) * Y.size
     least = subject.due("cost", Problem(*logistic.fit(X, Y, l2=l2)[:2], X, Y))[0]
     cost = subject.due("cost", ended)[0] if np.isfinite(ended.w + ended.b).all() else np.nan
-    if not cost < least + _FAR:
+    if not cost < least + FAR_FROM_OPTIMUM:
         raise Violated("fit", "after training, the cost", cost, least, ended)
-    if not cost < least + _NEAR:
-        raise CannotTell(f"training ended at a cost of {brief(cost)}, and the least is {brief(least)}")
+    if not cost < least + _LEEWAY * NEAR_OPTIMUM:
+        raise CannotTell(
+            f"training ended at a cost of {brief(cost)}, and the least is {brief(least)}"
+        )
 
 
-def _check_a_step(subject: Subject, problem: Problem, size: float) -> None:
-    X = size * np.round(problem.X / np.maximum(feature_sizes(problem)[1:, None], 1e-300), 1)
-    Y = problem.Y
-    if Y.min() == Y.max():  # A trainer may rightly refuse a single class.
-        X, Y = np.hstack([X, X[:, :1] / 2]), np.append(Y, 1 - Y[0, 0])[None]
+def _in_unit_range(problem: Problem) -> Array:
+    sizes = feature_sizes(problem)[1:, None]
+    return np.round(problem.X / np.where(sizes, sizes, 1), 1)
+
+
+def _with_both_labels(problem: Problem, size: float) -> tuple[Array, Array]:
+    """Each example three times, once with the other label, so that no fit is perfect."""
+    Y = np.hstack([problem.Y, problem.Y, 1 - problem.Y])
+    return size * np.tile(_in_unit_range(problem), 3), Y
+
+
+def _check_the_record(subject: Subject, X: Array, Y: Array) -> None:
+    costs = []
+    for steps in (histories.STEPS - 1, histories.STEPS):
+        theta = _trained(subject, "descend", X, Y, learning_rate=RATE, steps=steps)
+        here = Problem(theta[1:, None], theta[0], X, Y)
+        cost = subject.due("cost", here)[0]
+        costs += [cost, cost - subject.penalties(here)["cost"][0]]
+    got = subject.call("last_cost", X, Y, learning_rate=RATE, steps=histories.STEPS)
+    if not np.isclose(got, costs, rtol=_RECORD_TOLERANCE).any():
+        raise Violated("last_cost", "the last cost recorded", got, costs[0], here)
+
+
+def _check_it_runs(subject: Subject, X: Array, Y: Array) -> None:
+    try:
+        _trained(subject, "descend", X, Y, learning_rate=RATE, steps=STEPS)
+    except Exception as error:
+        if not re.search(r"class|label|sample|division", str(error)):  # which is a fair refusal
+            raise
+
+
+def _check_a_step(subject: Subject, X: Array, Y: Array, steps: int, may_stop: bool = True) -> None:
     before, after = (
-        _trained(subject, "descend", X, Y, learning_rate=RATE, steps=steps)
-        for steps in (STEPS, STEPS + 1)
+        _trained(subject, "descend", X, Y, learning_rate=RATE, steps=k) for k in (steps, steps + 1)
     )
-    here = at(problem._replace(X=X, Y=Y), before)
+    here = Problem(before[1:, None], before[0], X, Y)
     if not np.isfinite(before).all():
-        raise Violated("descend", f"after {STEPS} steps, [b, w]", before, "a finite value", here)
+        raise Violated("descend", f"after {steps} steps, [b, w]", before, "a finite value", here)
     step = subject.implementation.step_size(RATE, Y.size)
     due = before - step * subject.due("gradient", here)
-    if np.array_equal(before, after) and not np.allclose(due, after):
-        raise CannotTell(f"training stopped before step {STEPS + 1}")
+    if may_stop and np.array_equal(before, after) and not np.allclose(due, after):
+        raise CannotTell(f"training stopped before step {steps + 1}")
     allowed = 2 * step * subject.allowed("gradient", here)
     try:
         require("descend", "", after - before, due - before, here, allowed + 1e-12 * abs(before))
     except Violated:
-        raise Violated("descend", f"after {STEPS + 1} steps, [b, w]", after, due, here) from None
+        raise Violated("descend", f"after {steps + 1} steps, [b, w]", after, due, here) from None
 
 
 def _trained(subject: Subject, name: str, X: Array, Y: Array, **settings: float) -> Array:

@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from lrcheck import gradients, logistic
+from lrcheck import logistic
+from lrcheck.gradients import Inconclusive, Mismatch, check_gradient, numerical_gradient
 from lrcheck.properties.logistic.running import holds_for
 from lrcheck.properties.logistic.subject import (
     TOLERANCE,
@@ -55,11 +56,11 @@ def gradient_matches_own_cost(subject: Subject, problem: Problem) -> None:
 
     theta, claimed = parameters(problem), subject.value("gradient", problem)
     try:
-        gradients.check_gradient(cost, claimed, theta)
-    except gradients.Inconclusive as error:
+        check_gradient(cost, claimed, theta)
+    except Inconclusive as error:
         raise CannotTell(str(error)) from None
-    except gradients.Mismatch:  # It may be no more than the ε of a fragile cost.
-        slope = gradients.numerical_gradient(cost, theta).value
+    except Mismatch:  # It may be no more than the ε of a fragile cost.
+        slope = numerical_gradient(cost, theta).value
         subject.expect("gradient", "[db, dw], beside the cost's slope,", claimed, slope, problem)
 
 

@@ -21,7 +21,6 @@ _STAR = Cause(
     "shape",
     "`*` multiplies entry by entry, where the matrix product is due",
     "Use `@` (or np.dot), with the examples' axis on the inside.",
-    r"(?<!\*)\*(?!\*)",
 )
 
 
@@ -41,12 +40,17 @@ def cause(subject: Subject, fact: Property, failure: Failure, replay: Replay) ->
         mend = "Work on a copy: `=` and slicing only give the caller's array a second name."
         return Cause("state", "it writes into its argument", mend)
     if isinstance(error, NotImplementedError) or re.search("is None|NoneType", str(error)):
-        return Cause("unfinished", "a value is missing", "Finish the function and return its result.")
+        return Cause(
+            "unfinished", "a value is missing", "Finish the function and return its result."
+        )
     is_about_shape = isinstance(error, Misshapen | AssertionError) or (
-        isinstance(error, ValueError | IndexError | TypeError) and re.search(_SIZE_ERRORS, str(error))
+        isinstance(error, ValueError | IndexError | TypeError)
+        and re.search(_SIZE_ERRORS, str(error))
     )
     if not is_about_shape:
-        return Cause("unfinished", f"it raises {type(error).__name__}", "Mend the line that raises.")
+        return Cause(
+            "unfinished", f"it raises {type(error).__name__}", "Mend the line that raises."
+        )
     return _shape_cause(subject, fact, failure, replay)
 
 
@@ -64,7 +68,7 @@ def reads_a_global(replay: Replay) -> Cause | None:
 def outer_broadcast(replay: Replay) -> Cause | None:
     """The place where a row met a column, if one did."""
     for event in _events(replay):
-        if event.kind == "outer" and not _is_star(event.source, replay):
+        if event.kind == "outer" and not re.search(_star(replay), event.source):
             shapes = " met ".join(map(str, event.operands))
             what = f"{shapes} and was broadcast to {event.result}"
             return Cause("broadcasting", what, _ALIGN, location=_location(event))
@@ -73,20 +77,20 @@ def outer_broadcast(replay: Replay) -> Cause | None:
 
 def _shape_cause(subject: Subject, fact: Property, failure: Failure, replay: Replay) -> Cause:
     error = failure.error
-    if failure.problem.Y.size == 1:
+    if failure.problem.Y.size == 1 and not fact.attempt(subject, OBLONG):
         mend = "Keep the examples' axis: np.squeeze removes it when m = 1."
-        return Cause("shape", "it breaks on a single example", mend, r"squeeze", _squeeze(replay))
+        return Cause("shape", "it breaks on a single example", mend, "squeeze")
     if found := outer_broadcast(replay):
         return found
     sizes = re.findall(r"\(([\d, ]*)\)", str(error)) if isinstance(error, Misshapen) else []
-    got, due = ([int(k) for k in re.findall(r"\d+", size)] for size in sizes or ("", ""))
-    line = lines.locate(replay, _STAR.telltale if not sizes or len(got) == 2 else "")
+    got, due = ([int(k) for k in re.findall(r"\d+", size)] for size in [*sizes, "", ""][:2])
+    line = lines.locate(replay, _star(replay))
     is_matrix = min(got, default=0) > 1 and len(got) == 2
-    if line and (is_matrix or not sizes) and _is_star(lines.code_of(line), replay):
+    if line and (is_matrix or not due) and re.search(_star(replay), lines.code_of(line)):
         return _STAR._replace(location=line)
-    if sizes and np.prod(got) == np.prod(due):
+    if len(sizes) == 2 and np.prod(got) == np.prod(due):
         return _misshapen(replay, got, due)
-    if not any(fact.attempt(subject, p) for p in (SQUARE,)) or not fact.attempt(subject, TINY):
+    if not (fact.attempt(subject, SQUARE) and fact.attempt(subject, TINY)):
         mend = "Check which axis holds the examples, and which size is m and which is n."
         return Cause("shape", "it works only when there are as many features as examples", mend)
     if sizes:
@@ -107,16 +111,11 @@ def _misshapen(replay: Replay, got: list[int], due: list[int]) -> Cause:
     return Cause("shape", f"{what} is {how}", f"{mend}.")
 
 
-def _is_star(code: str, replay: Replay) -> bool:
-    """Whether X is a factor of `*` on this line."""
+def _star(replay: Replay) -> str:
+    """A pattern for X as a factor of `*`."""
     slot = replay.call.slot("X")
-    name = rf"\b{re.escape(slot.name)}\b" if slot else r"\b[Xx]\b"
-    return bool(re.search(rf"{name}(\.T)?\s*\*(?!\*)|(?<!\*)\*\s*{name}(?!\.dot|(\.T)?\s*@|\.T\.dot)", code))
-
-
-def _squeeze(replay: Replay) -> Location | None:
-    found = (event for event in _events(replay) if "squeeze" in event.operation)
-    return next(map(_location, found), None)
+    name = rf"\b({re.escape(slot.name) if slot else 'X'}|\w+(?=\.T\s*\*))\b"
+    return rf"{name}(\.T)?\s*\*(?!\*)|(?<!\*)\*\s*{name}(?!(\.T)?(\.dot|\s*@)|\.shape|\[)"
 
 
 def _events(replay: Replay) -> list[ShapeEvent]:

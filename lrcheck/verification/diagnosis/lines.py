@@ -16,6 +16,7 @@ from lrcheck.implementations.record import Array, Changed
 from lrcheck.verification.diagnosis.replay import Replay
 from lrcheck.verification.results import Location
 
+RETURN = r"^return"  # as a telltale: the fault is in what is returned, and not in how it was made
 _MAX_EVENTS = 5000  # of a long training run, the first are enough
 _NAME = r"[A-Za-z_]\w*"
 _ASSIGNMENT = re.compile(r"\s*([\w\s,.\[\]:()'\"-]+?)\s*[-+*/@]?=(?!=)")
@@ -36,19 +37,27 @@ def locate(replay: Replay, telltale: str) -> Location | None:
     """
     events, outcome = _trace(replay)
     if isinstance(outcome, BaseException):
-        return raised_at(outcome, replay)
+        raised = raised_at(outcome, replay)
+        return raised and _nearest([*(event.location for event in events), raised], telltale)
     if isinstance(replay.failure.error, Changed):
         return next((event.location for event in events if event.changed_an_argument), None)
     is_wrong = _test_for(replay, outcome)
     born = next((i for i, e in enumerate(events) if any(map(is_wrong, e.values))), len(events) - 1)
-    feeders = _feeders([event.location for event in events[: born + 1]])
+    last = len(events) if telltale == RETURN else born + 1
+    return _nearest([event.location for event in events[:last]], telltale)
+
+
+def _nearest(lines: list[Location], telltale: str) -> Location | None:
+    feeders = _feeders(lines)
     found = (line for line in feeders if telltale and re.search(telltale, code_of(line)))
     return next(found, feeders[0] if feeders else None)
 
 
 def raised_at(error: BaseException, replay: Replay) -> Location | None:
     frames = traceback.walk_tb(error.__traceback__)
-    theirs = [at(frame, line) for frame, line in frames if is_theirs(frame, replay.call.callee.files)]
+    theirs = [
+        at(frame, line) for frame, line in frames if is_theirs(frame, replay.call.callee.files)
+    ]
     return theirs[-1] if theirs else None
 
 
@@ -65,9 +74,8 @@ def _test_for(replay: Replay, outcome: Any) -> Callable[[Array | None], bool]:
     """How to know the wrong value when it first appears."""
     wrong = replay.wrong_value()
     with suppress(LookupError, TypeError, AttributeError):
-        paths = [replay.output.path] if replay.output else [("returned",)]
-        paths = getattr(replay.subject.parts[replay.name], "paths", paths)
-        wrong = next(leaves(follow(outcome, paths[0])))[1]
+        if replay.name != "last_cost":
+            wrong = next(leaves(follow(outcome, replay.paths[0])))[1]
     if wrong is not None and not np.isfinite(wrong).all():
         return lambda value: value is not None and not np.isfinite(value).all()
     if wrong is None or not np.any(wrong):  # Zeros are everywhere: blame the last line.
@@ -103,8 +111,12 @@ def _trace(replay: Replay) -> tuple[list[Event], Any]:
     def on_event(frame: FrameType, event: str, returned: Any) -> None:
         if len(events) > _MAX_EVENTS or event == "exception":
             return
-        state = vars(frame.f_locals["self"]) if hasattr(frame.f_locals.get("self"), "__dict__") else {}
-        now = dict(leaves({"": returned, **frame.f_locals, **{f".{k}": v for k, v in state.items()}}))
+        state = (
+            vars(frame.f_locals["self"]) if hasattr(frame.f_locals.get("self"), "__dict__") else {}
+        )
+        now = dict(
+            leaves({"": returned, **frame.f_locals, **{f".{k}": v for k, v in state.items()}})
+        )
         if frame in running:
             line, before = running[frame]
             new = [v for key, v in now.items() if not np.array_equal(v, before.get(key, ()))]  # type: ignore[arg-type]

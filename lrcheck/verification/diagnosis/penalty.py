@@ -27,9 +27,13 @@ def cause(subject: Subject, replay: Replay) -> Cause | None:
     others = (measure(other, part) for other, part in subject.parts.items() if other != replay.name)
     if found.is_absent and all(other and other.is_absent for other in others):
         what = "the option that sets the penalty has no effect"
-    options = [re.escape(slot.name) for slot in replay.call.fixed]
-    telltale = "|".join([*options, r"lam\w*", "l2"])
-    return Cause("penalty", what, _MENDS[name], rf"\b({telltale})\b")
+    return Cause("penalty", what, _MENDS[name], "" if found.is_absent else telltale(replay))
+
+
+def telltale(replay: Replay) -> str:
+    """A pattern for the name of λ."""
+    names = [re.escape(slot.name) for slot in replay.call.fixed] + [r"lam\w*", "l2"]
+    return rf"\b({'|'.join(names)})\b"
 
 
 def _what(found: Measured, due: Penalty, name: str) -> str | None:
@@ -43,8 +47,10 @@ def _what(found: Measured, due: Penalty, name: str) -> str | None:
             return f"the {name} leaves a weight free of the penalty, where only the bias should be"
         if name == "gradient" and np.allclose(found.weights * w, found.weights[0] * w[0]):
             return "the penalty's gradient is summed to one number"
-        return "the penalty is not the sum of the squared weights" if name == "cost" else (
-            "the penalty's gradient is not proportional to w"
+        return (
+            "the penalty is not the sum of the squared weights"
+            if name == "cost"
+            else ("the penalty's gradient is not proportional to w")
         )
     if found.weights[0] < 0:
         return f"the penalty has the wrong sign in the {name}"

@@ -11,6 +11,7 @@ from lrcheck.implementations.activations import Activation
 from lrcheck.implementations.callees import Callee, Home, Outcome, Slot
 from lrcheck.implementations.calls import Call, Path
 from lrcheck.implementations.guards import reseed
+from lrcheck.implementations.histories import History
 from lrcheck.implementations.layouts import SINGLE, Layout
 from lrcheck.implementations.parts import Output, Part
 from lrcheck.implementations.reading import plain_function
@@ -36,22 +37,34 @@ class Replay:
         return self.call.callee.invoke(values)
 
     @property
+    def paths(self) -> tuple[Path, ...]:
+        """Where in the outcome the value at fault lies."""
+        part = self.subject.parts[self.name]
+        if isinstance(part, Trainer):
+            return (part.record,) if isinstance(part, History) else part.paths
+        return (self.output.path if self.output else ("returned",),)
+
+    @property
     def example(self) -> str:
         return "; ".join(self._statements())
 
     @property
     def snippet(self) -> str:
         *setup, call = self._statements()
-        shown = _reach(self.output.path) if self.output else "result"
+        shown = ", ".join(map(_reach, self.paths))
         if isinstance(self.failure.error, Changed):
             shown = ", ".join(slot.name for slot in self.values() if slot.home == Home.PARAMETER)
-            setup += [f"{s.name} = {_spell(v)}" for s, v in self.values().items() if s.home == Home.PARAMETER]
+            setup += [
+                f"{s.name} = {_spell(v)}"
+                for s, v in self.values().items()
+                if s.home == Home.PARAMETER
+            ]
             call = f"{call.partition('(')[0]}({', '.join(f'{n}={n}' for n in shown.split(', '))})"
-        elif isinstance(trainer := self.subject.parts[self.name], Trainer):
-            shown = ", ".join(map(_reach, trainer.paths)) if trainer.call.slot("steps") else shown
         frames = ["import pandas as pd"] if self.call.layout.container == "frame" else []
         due = f"  # due: {self.got_and_due()[1]}"
-        return "\n".join(["import numpy as np", *frames, *setup, f"result = {call}", f"print({shown}){due}"])
+        return "\n".join(
+            ["import numpy as np", *frames, *setup, f"result = {call}", f"print({shown}){due}"]
+        )
 
     def wrong_value(self) -> Any:
         """The wrong number or array, as the user's code holds it."""
@@ -101,7 +114,11 @@ class Replay:
         if callee.member:
             return [*statements, f"{callee.name}({listed(Home.PARAMETER)})"]
         owner, _, method = callee.name.rpartition(".")
-        new = f"{owner}({listed(Home.CONSTRUCTOR)})" if callee.constructor else f"object.__new__({owner})"
+        new = (
+            f"{owner}({listed(Home.CONSTRUCTOR)})"
+            if callee.constructor
+            else f"object.__new__({owner})"
+        )
         statements += [f"model = {new}"]
         statements += [f"model.{name} = {value}" for name, value in given[Home.ATTRIBUTE].items()]
         return [*statements, f"model.{method}({listed(Home.PARAMETER)})"]
@@ -122,7 +139,9 @@ def replay(subject: Subject, failure: Failure) -> Replay:
     Y = labels[0] if labels else np.zeros((1, X.shape[1]))
     if output.call.layout.labels == SINGLE:
         X, Y = X[:, :1], Y[:, :1]
-    return Replay(subject, failure, name, output.call, lambda: output.call.values(w, b, X, Y), output)
+    return Replay(
+        subject, failure, name, output.call, lambda: output.call.values(w, b, X, Y), output
+    )
 
 
 def _at_fault(part: Part, subject: Subject, failure: Failure) -> Output:

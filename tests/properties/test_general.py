@@ -165,6 +165,15 @@ def test_a_batch_that_differs_from_its_loop_shrinks_to_two_examples(case):
     assert example_in(error).shape == (2, 2)
 
 
+def test_a_label_that_rounding_tips_over_its_threshold_is_no_mismatch():
+    def labels(X):
+        return X[:1] + 1e-17 * (X.shape[1] > 1) > 0
+
+    inputs = st.just(np.array([[0.0, 1.0]]))
+    with pytest.raises(Inconclusive, match="rounding or a jump"):
+        check_batched(labels, inputs, axis=1)
+
+
 def test_a_mean_is_not_a_sum():
     def gradient(batch):
         return logistic.propagate(COLUMN + 1, 0.5, batch[0], batch[1] > 0)

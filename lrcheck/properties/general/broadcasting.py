@@ -133,8 +133,10 @@ def _arity(f: Callable[..., Any]) -> int:
 def _calls(arity: int, elements: st.SearchStrategy[float] | None) -> st.SearchStrategy[Call]:
     """Arrays are drawn at full size and then cut, so that they keep their values as they shrink."""
     block = np.zeros(LARGEST)
-    sides = st.tuples(*(st.integers(1, side) for side in LARGEST))
-    layout = st.tuples(st.integers(1, len(LARGEST)), st.tuples(*[st.booleans()] * len(LARGEST)))
+    # Faults show where axes are many and long, and only some are stretched.
+    counts, is_stretched = st.sampled_from([1, 2, 2, 3, 3]), st.sampled_from([False, False, True])
+    sides = st.tuples(*[counts] * len(LARGEST))
+    layout = st.tuples(counts, st.tuples(*[is_stretched] * len(LARGEST)))
     argument = st.tuples(layout, trees_like(block, elements=elements))
 
     @st.composite

@@ -61,7 +61,7 @@ def unit_of(inputs: SearchStrategy[Any]) -> float:
 
 
 def noise(f: Callable[[Any], Array], x: Any, unit: float) -> Array:
-    """A bound on the rounding in each entry of f(x), from how f wobbles on short lines near x."""
+    """A bound on the rounding in each entry of f(x), from how f wobbles on short lines through x."""
     value = f(x)
     if not np.array_equal(value, f(x)):
         raise inconclusive("the function gives different results for the same input: seed it.")
@@ -69,7 +69,7 @@ def noise(f: Callable[[Any], Array], x: Any, unit: float) -> Array:
     wobble = np.zeros(value.size)
     for reach in REACHES:
         step = optree.tree_map(lambda a: (np.abs(a) + unit) * rng.uniform(-1, 1, np.shape(a)), x)
-        t = rng.random(POINTS)
+        t = (np.arange(POINTS) + rng.random(POINTS)) / POINTS * 2 - 1  # Irregular, on both sides.
         try:
             rises = np.array([np.ravel(f(_moved(x, reach * s, step)) - value * 1.0) for s in t])
         except Exception:  # The line left f's domain. So did one that gives NaN.

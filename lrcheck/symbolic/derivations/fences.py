@@ -67,7 +67,7 @@ def _code_blocks(source: str) -> Iterator[tuple[Token, range]]:
         if token.type in ("fence", "code_block") and token.map:
             lines = range(*token.map)
             if token.type == "fence" and len(lines) != token.content.count("\n") + 2:
-                raise Mistake(f"this block is never closed with {token.markup}", lines.start + 1)
+                raise Mistake("this block is never closed by a matching fence", lines.start + 1)
             yield token, lines
 
 

@@ -16,6 +16,7 @@ _ATTRIBUTES = re.compile(
 )
 _STYLES = {"text": {}, "row": {"displaystyle": "true"}, "block": {"display": "block"}}
 _BEFORE_A_SIGN = frozenset("=≠<≤>≥([,→")
+_TIGHT = frozenset("/|‖")
 _MACRO = re.compile(r"\\(newcommand|def|newenvironment|renewcommand)(?![a-zA-Z])")
 
 
@@ -45,10 +46,11 @@ def _clean(element: Element) -> None:
 
 
 def _space_like_tex(element: Element) -> None:
-    """MathML would space the sign in `= -x` like a subtraction, and spread out a small `i=1`."""
+    """MathML would space the sign in `= -x` like a subtraction, and spread out `a/b` and `|x|`."""
     for before, operator in pairwise(element):
         if operator.text == "−" and before.text in _BEFORE_A_SIGN:
             operator.set("form", "prefix")
-    if element.tag.startswith(("msub", "msup", "munder")):
-        for operator in (mo for script in element[1:] for mo in script.iter("mo")):
-            operator.attrib |= {"lspace": "0", "rspace": "0"}
+    scripts = element[1:] if element.tag.startswith(("msub", "msup", "munder")) else []
+    tight = [operator for script in scripts for operator in script.iter("mo")]
+    for operator in tight + [child for child in element if child.text in _TIGHT]:
+        operator.attrib |= {"lspace": "0", "rspace": "0"}

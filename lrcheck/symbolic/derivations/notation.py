@@ -187,7 +187,7 @@ class Typesetter:
 
     def _fold(self, name: str, body: Term, *limits: Term) -> str:
         index, first, last = map(self.latex, limits)
-        return rf"\{name}_{{{index}={first}}}^{{{last}}} {self._governed(body)}"
+        return rf"\{name}\limits_{{{index}={first}}}^{{{last}}} {self._governed(body)}"
 
     def _derivative(self, body: Term, by: Term, order: str) -> str:
         power = "" if order == "1" else f"^{{{order}}}"
@@ -199,7 +199,7 @@ class Typesetter:
             operand = bracket(operand, "[", "]")
         elif operand[0] in "+-":
             operand = bracket(operand)
-        return rf"\frac{{\partial{power}}}{{{bottom}}} {operand}"
+        return rf"\frac{{\partial{power}}}{{{bottom}}}\,{operand}"
 
 
 def _bare(term: Term) -> Term:

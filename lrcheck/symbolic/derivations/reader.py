@@ -29,8 +29,8 @@ from lrcheck.symbolic.proving import Relation
 
 VERSION = "1"
 MAX_CHARACTERS = 500_000  # about a book of 200 pages
-_HEAD_WIDTH = 12  # signs in a formula that still fits to the left of its first step
-_ROW_WIDTH = 45  # signs in a row of declarations
+# In printed signs, what fits: to the left of any step, in a step beside its reason, and in a row.
+_HEAD_WIDTH, _STEP_WIDTH, _ROW_WIDTH = 12, 32, 45
 # Codes that would steer a terminal, or show a line in another order than it is read.
 _CONTROLS = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
 
@@ -136,7 +136,8 @@ class _Reader:
             self.path, line, left.text, relation, text, reason, left.value, right.value, given
         )
         head = "" if left.signs else left.latex
-        if head and (left.comment or width(head) > _HEAD_WIDTH):
+        long = width(head) > _HEAD_WIDTH and width(head + right.latex) > _STEP_WIDTH
+        if head and (left.comment or long):
             yield Row("", head, left.comment)
             head = ""
         yield Row(head, f"{RELATIONS[sign]} {right.latex}", reason, step)

@@ -19,7 +19,7 @@ from lrcheck.symbolic.derivations.terms import MAX_DEPTH, TOO_DEEP, Term
 # Each `let` can double a formula, so the length of the text is no bound on the work.
 MAX_TERMS_IN_STATEMENT = 5_000
 MAX_TERMS_IN_FILE = 200_000
-_SECONDS_FOR_A_RANGE = 1.0  # These are linear inequalities, which take milliseconds.
+_TERMS_FOR_A_RANGE = 200  # Asking the prover about an index takes as long as converting these.
 
 Span = tuple[sp.Expr, sp.Expr]
 
@@ -30,9 +30,9 @@ class Budget:
     def __init__(self) -> None:
         self.in_file = self.in_statement = 0
 
-    def spend(self) -> None:
-        self.in_file += 1
-        self.in_statement += 1
+    def spend(self, terms: int = 1) -> None:
+        self.in_file += terms
+        self.in_statement += terms
         if self.in_statement > MAX_TERMS_IN_STATEMENT or self.in_file > MAX_TERMS_IN_FILE:
             raise Mistake(
                 f"too large once every `let` is written out: the limit is "
@@ -121,9 +121,10 @@ class Scope:
     def _never_negative(self, margin: sp.Expr) -> bool:
         if self._least(margin, free=True).is_nonnegative:
             return True
+        self.budget.spend(_TERMS_FOR_A_RANGE)
         margin = self._least(margin, free=False)  # An assumption may narrow a free index.
         given = self.hypotheses.given([margin])
-        proof = prove(margin, sp.S.Zero, relation=">=", given=given, seconds=_SECONDS_FOR_A_RANGE)
+        proof = prove(margin, sp.S.Zero, relation=">=", given=given)
         return proof.verdict == "proved" and not proof.conditions
 
     def _least(self, margin: sp.Expr, *, free: bool) -> sp.Expr:

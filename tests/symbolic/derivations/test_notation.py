@@ -32,11 +32,11 @@ NAMES = (
         ("lambda + y_hat + w1 + dz", r"\lambda + \hat{y} + w_{1} + dz"),
         ("x[j, i]**2", "(x_{j}^{(i)})^{2}"),
         ("sigmoid(dot(θ, x[:, i]))", r"\sigma(\theta^{\top} x^{(i)})"),
-        ("sum(a + b, i)", r"\sum_{i=1}^{m} [ a + b ]"),
-        ("sum(a, i)*b", r"\left( \sum_{i=1}^{m} a \right)\,b"),
+        ("sum(a + b, i)", r"\sum\limits_{i=1}^{m} [ a + b ]"),
+        ("sum(a, i)*b", r"\left( \sum\limits_{i=1}^{m} a \right)\,b"),
         ("diff(a, θ[j])", r"\frac{\partial a}{\partial \theta_{j}}"),
-        ("diff(a*b, a, 2)", r"\frac{\partial^{2}}{\partial a^{2}} [ a\,b ]"),
-        ("diff(exp(a), a)*b", r"\left( \frac{\partial}{\partial a} e^{a} \right)\,b"),
+        ("diff(a*b, a, 2)", r"\frac{\partial^{2}}{\partial a^{2}}\,[ a\,b ]"),
+        ("diff(exp(a), a)*b", r"\left( \frac{\partial}{\partial a}\,e^{a} \right)\,b"),
     ],
 )
 def test_typesetting(derive, formula, latex):

@@ -5,7 +5,10 @@ from collections.abc import Callable, Iterable
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from lrcheck.gradients import Inconclusive, Mismatch, Report, Verdict
+from lrcheck.gradients.products import reverse
 from lrcheck.gradients.question import Question
 
 
@@ -17,6 +20,10 @@ def examine(
     Networks mask with infinities and NaN, so such entries of x and of f(x) are left out.
     """
     __tracebackhide__ = True
+    if all(isinstance(array, np.ndarray) and not array.size for array in x.values()):
+        y = f(x)  # Test suites try empty shapes, to see that the code runs.
+        product(x, y if mode is reverse else x)
+        return Report(Verdict.MATCH, "the variables are empty, and the code runs.", resolution=0.0)
     try:
         return mode(Question(f, "f", x, seed=0, bounds=None, masked=True), product)
     except (Mismatch, Inconclusive) as failure:

@@ -23,6 +23,8 @@ _REFUSALS = (
     "can't apply forward-mode autodiff (jvp) to a custom_vjp",
     "Reverse-mode differentiation does not work for",
 )
+# Makes JAX arrays of numpy ones, all at once and several times faster than device_put.
+_upload = jax.jit(lambda arrays: arrays)
 
 
 def check_grads(
@@ -210,11 +212,13 @@ def _to_numpy(arrays: Arrays) -> Arrays:
 
 
 def _to_jax(arrays: Arrays, likes: Arrays) -> Arrays:
-    return {name: _place(arrays[name], like) for name, like in likes.items()}
+    return dict(
+        zip(likes, _upload([_as_like(arrays[n], a) for n, a in likes.items()]), strict=True)
+    )
 
 
-def _place(array: Any, like: Any) -> Any:
+def _as_like(array: Any, like: Any) -> Any:
     """On the devices of the array it stands for, and weakly typed if that is a Python number."""
     if like.weak_type and not like.shape:
-        return jnp.asarray(array.item())
-    return jax.device_put(array, like.sharding if like.committed else None)
+        return array.item()
+    return jax.device_put(array, like.sharding) if like.committed else array

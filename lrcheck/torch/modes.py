@@ -139,7 +139,8 @@ def _to_numpy(names: Iterable[str], tensors: Iterable[Tensor]) -> dict[Name, Any
 
 def _array(tensor: Tensor) -> NDArray[Any] | BFloat16:
     if tensor.dtype == torch.bfloat16:
-        return BFloat16(tensor.float().numpy(force=True))
+        values = tensor.float().numpy(force=True)
+        return BFloat16(values) if values.size else values
     return np.array(tensor.numpy(force=True))
 
 

@@ -20,7 +20,8 @@ class Sandbox:
     def __init__(self) -> None:
         self.modules: dict[nn.Module, str] = {}  # With each one's path in its outermost module.
         self._tensors: dict[Tensor, tuple[Tensor, Tensor | None]] = {}
-        self._tables: list[tuple[dict[str, Any], dict[str, Any]]] = []
+        self._tables: list[tuple[Any, dict[str, Any]]] = []  # Each beside its first entries.
+        self._buffers: set[Tensor] = set()
         self._random = {torch.device("cpu"): torch.get_rng_state()}
 
     def __enter__(self) -> Self:
@@ -28,8 +29,8 @@ class Sandbox:
 
     def __exit__(self, *_: object) -> None:
         for table, entries in self._tables:
-            table.clear()
-            table.update(entries)
+            _refill(table, entries)
+        torch.clear_autocast_cache()
         for tensor, (data, grad) in self._tensors.items():
             tensor.data = data
             if tensor.is_leaf:
@@ -42,6 +43,9 @@ class Sandbox:
 
     def borrow(self, tensor: Tensor) -> None:
         """Move a tensor to private memory on its own device, and set its `.grad` aside."""
+        __tracebackhide__ = True
+        if isinstance(tensor, nn.UninitializedParameter):
+            raise ValueError("a lazy module has no parameters yet: call it once before the check")
         if tensor in self._tensors or tensor.layout != torch.strided or tensor.is_nested:
             return
         if tensor.device not in self._random:
@@ -53,21 +57,25 @@ class Sandbox:
             tensor.grad = None
 
     def borrow_module(self, outermost: nn.Module) -> None:
-        """Borrow a module's parameters, and lend it copies of its buffers."""
+        """Borrow a module's parameters, lend it copies of its buffers, and note its attributes."""
+        __tracebackhide__ = True
         for path, module in outermost.named_modules():
             if module in self.modules:
                 continue
             self.modules[module] = path
+            self._buffers.update(b for b in module.buffers(recurse=False) if not b.requires_grad)
             for parameter in module.parameters(recurse=False):
                 self.borrow(parameter)
-            for table in (module._parameters, module._buffers):
-                self._tables.append((table, dict(table)))
-                _fill(*self._tables[-1], {})
+            # A buffer that is a cache must stay in step with the attribute that gives its size.
+            for table in (vars(module), module._parameters, module._buffers):
+                self._tables.append((table, dict(table.items())))
+                self._lend(*self._tables[-1], {})
 
     def reset(self, stand_ins: Mapping[Tensor, Tensor]) -> None:
-        """Give each module its buffers as they first were, and these stand-ins for parameters."""
+        """Make each module as it first was, but for these stand-ins for its parameters."""
+        torch.clear_autocast_cache()  # It holds casts of the parameters' earlier values.
         for table, entries in self._tables:
-            _fill(table, entries, stand_ins)
+            self._lend(table, entries, stand_ins)
 
     def has_changed(self, tensor: Tensor) -> bool:
         first = self._tensors[tensor][0]
@@ -91,13 +99,24 @@ class Sandbox:
             warnings.filterwarnings("ignore", ".* when there are global hooks on modules")
             yield
 
+    def _lend(
+        self, table: Any, entries: dict[str, Any], stand_ins: Mapping[Tensor, Tensor]
+    ) -> None:
+        _refill(table, entries)
+        for name, entry in entries.items():
+            if isinstance(entry, Tensor):
+                table[name] = (
+                    entry.clone() if entry in self._buffers else stand_ins.get(entry, entry)
+                )
 
-def _fill(
-    table: dict[str, Any], entries: dict[str, Any], stand_ins: Mapping[Tensor, Tensor]
-) -> None:
-    for name, entry in entries.items():
-        is_state = entry is not None and not entry.requires_grad and type(entry) is Tensor
-        table[name] = entry.clone() if is_state else stand_ins.get(entry, entry)
+
+def _refill(table: Any, entries: dict[str, Any]) -> None:
+    if isinstance(table, dict):
+        table.clear()
+        table.update(entries)
+    else:  # A scripted module's table, whose names are fixed.
+        for name, entry in entries.items():
+            table[name] = entry
 
 
 def _twin(data: Tensor) -> Tensor:

@@ -48,8 +48,8 @@ def models(rng):
         yield f"PHReg {ties}", sm.PHReg(counts + 1, X[:, 1:], status=binary, ties=ties), 2
     for link in (links.Logit, links.Probit, links.CLogLog, links.LogLog, links.Cauchy):
         yield f"GLM Binomial {link.__name__}", sm.GLM(binary, X, families.Binomial(link())), 3
-    for family in (families.Poisson, families.NegativeBinomial):
-        yield f"GLM {family.__name__}", sm.GLM(counts, X, family()), 3
+    for family in (families.Poisson(), families.NegativeBinomial(alpha=1.0)):
+        yield f"GLM {type(family).__name__}", sm.GLM(counts, X, family), 3
     for family in (families.Gaussian, families.Gamma, families.InverseGaussian):
         yield f"GLM {family.__name__}", _AtScale(sm.GLM(positive, X, family(links.Log()))), 3
 

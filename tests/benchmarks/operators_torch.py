@@ -87,7 +87,7 @@ def _usable(func, inputs):
     outputs = [output for output in func(*inputs) if output.requires_grad]
     sizes = [sum(tensor.numel() for tensor in side) for side in (inputs, outputs)]
     dense = all(tensor.layout == torch.strided for tensor in (*inputs, *outputs))
-    return dense and all(0 < size <= MOST_ENTRIES for size in sizes)
+    return dense and outputs and max(sizes) <= MOST_ENTRIES
 
 
 def _skewed(func):
@@ -104,7 +104,7 @@ def _steepest(op, sample):
     outputs = [output for output in func(*inputs) if output.requires_grad]
     cotangents = [torch.randn_like(output) for output in outputs]
     gradients = torch.autograd.grad(outputs, inputs, cotangents, materialize_grads=True)
-    return torch.cat([gradient.flatten() for gradient in gradients]).abs().nan_to_num().max()
+    return max((g.abs().nan_to_num().max() for g in gradients if g.numel()), default=0)
 
 
 def widened(value):

@@ -1,0 +1,127 @@
+import inspect
+
+import pytest
+
+import lrcheck
+from lrcheck import Mismatch
+from tests.torch.helpers import (
+    SCRIPTING,
+    custom,
+    gradcheck,
+    gradgradcheck,
+    skew,
+    torch,
+    variable,
+    wrong_paths,
+)
+
+pytestmark = SCRIPTING
+
+
+@pytest.mark.parametrize("name", ["gradcheck", "gradgradcheck"])
+def test_the_signature_is_torchs(name):
+    ours, theirs = (inspect.signature(getattr(m, name)) for m in (lrcheck.torch, torch.autograd))
+    kinds = [{name: p.kind for name, p in s.parameters.items()} for s in (ours, theirs)]
+    assert list(kinds[0].items()) == list(kinds[1].items())
+
+
+def test_raise_exception_false_gives_a_false_report():
+    report = gradcheck(skew(2), variable(3), raise_exception=False)
+    assert not report
+    assert report.verdict == "mismatch"
+
+
+@pytest.mark.parametrize("check", [gradcheck, gradgradcheck])
+@pytest.mark.parametrize("option", ["eps", "atol", "rtol", "nondet_tol"])
+def test_a_tolerance_draws_a_warning_and_excuses_nothing(check, option):
+    with pytest.warns(UserWarning, match=f"does not use {option}") as caught:
+        assert wrong_paths(lambda x: skew(1.01)(x).sin(), variable(3), check=check, **{option: 1.0})
+    assert caught[0].filename == __file__
+
+
+def test_forward_mode_is_checked_when_asked_for():
+    func, x = custom(torch.sin, lambda x, g: g * x.cos(), lambda x, t: -t * x.cos()), variable(3)
+    assert gradcheck(func, x)
+    with pytest.raises(Mismatch, match="forward mode"):
+        gradcheck(func, x, check_forward_ad=True)
+    assert gradcheck(skew(2), x, check_forward_ad=True, check_backward_ad=False)
+
+
+def test_batching_is_checked_when_asked_for():
+    def through_numpy(x, vector):
+        return torch.tensor(vector.tolist(), dtype=x.dtype)
+
+    func, x = custom(torch.clone, through_numpy, through_numpy), variable(3)
+    for option in ("check_batched_grad", "check_batched_forward_grad"):
+        assert gradcheck(
+            lambda a, b: a.sin(), (x, variable(2)), check_forward_ad=True, **{option: True}
+        )
+        with pytest.raises(RuntimeError, match=r"storage|[Bb]atch"):
+            gradcheck(func, x, check_forward_ad=True, **{option: True})
+
+
+@pytest.mark.parametrize("default", [None, 1.0], ids=["raises", "not zero"])
+def test_undefined_gradients_are_checked_unless_declined(default):
+    class Pair(torch.autograd.Function):
+        @staticmethod
+        def forward(ctx, x):
+            ctx.set_materialize_grads(False)
+            return 2 * x, 3 * x
+
+        @staticmethod
+        def backward(ctx, a, b):
+            return None if a is None else 2 * a + 3 * (default if b is None else b)
+
+    assert gradcheck(Pair.apply, variable(3), check_undefined_grad=False)
+    with pytest.raises(Mismatch, match=r"output\[1\] is None"):
+        gradcheck(Pair.apply, variable(3))
+
+
+@pytest.mark.parametrize("dtype", [torch.float64, torch.float32, torch.complex128], ids=str)
+def test_second_derivatives(dtype):
+    options = {"check_fwd_over_rev": True, "check_batched_grad": True}
+    inputs = variable(2, 3, dtype=dtype), variable(3, dtype=dtype)
+    assert gradgradcheck(lambda a, b: ((a @ b).sin(), b.exp()), inputs, **options)
+    cube = custom(lambda x: x**3, lambda x, grad: grad * (3 * x * x.detach()).conj())
+    assert gradcheck(cube, inputs[1])
+    assert wrong_paths(cube, inputs[1], check=gradgradcheck)
+
+
+def test_a_gradient_that_lost_its_graph_is_caught_beside_one_that_kept_it():
+    sine = custom(torch.sin, lambda x, grad: (grad * x.cos()).detach())
+    assert wrong_paths(
+        lambda a, b: (sine(a), b.exp()), (variable(2), variable(2)), check=gradgradcheck
+    )
+
+
+def test_grad_outputs_are_used_as_given():
+    seen = []
+
+    def backward(x, grad):
+        seen.append(grad)
+        return grad * x.cos()
+
+    func, x, v = custom(torch.sin, backward), variable(3), torch.randn(3, dtype=torch.float64)
+    assert gradgradcheck(func, x, v)
+    assert all(torch.equal(grad, v) for grad in seen)
+    assert gradgradcheck(lambda x: x.sin().sum(), x, (None,))
+    assert gradgradcheck(func, x, gen_non_contig_grad_outputs=True)
+    assert not seen[-1].is_contiguous()
+
+
+@pytest.mark.parametrize(
+    ("misuse", "error", "message"),
+    [
+        (lambda x: gradcheck(torch.sin, x.detach()), ValueError, "requires_grad"),
+        (lambda x: gradcheck(lambda x: x.sum().item(), x), TypeError, "must return a tensor"),
+        (lambda x: gradcheck(lambda x: (x, object()), x), TypeError, r"output\[1\] is of type"),
+        (lambda x: gradcheck(torch.sin, x.to_sparse(), masked=True), TypeError, "not a dense"),
+        (lambda x: gradcheck(torch.sin, x, check_backward_ad=False), ValueError, "one of"),
+        (lambda x: gradcheck(torch.sin, x, check_batched_forward_grad=True), ValueError, "needs"),
+        (lambda x: gradgradcheck(torch.sin, x, (x, x)), ValueError, "2 entries"),
+        (lambda x: gradgradcheck(torch.sin, x, x[:2]), ValueError, r"shape \(3,\)"),
+    ],
+)
+def test_misuse_is_refused(misuse, error, message):
+    with pytest.raises(error, match=message):
+        misuse(variable(3))

@@ -1,4 +1,7 @@
-"""Someone's file or callables, turned into `Implementation`s in the reference convention."""
+"""Someone's file or callables, turned into `Implementation`s in the reference convention.
+
+loading  ->  calling  ->  recognising  ->  assembling  ->  inference
+"""
 
 from lrcheck.implementations.record import Implementation, Penalty
 

@@ -2,8 +2,9 @@
 
 from dataclasses import replace
 
+from lrcheck.implementations.assembling.describing import Inferred
 from lrcheck.implementations.definitions import Definitions
-from lrcheck.implementations.inference import Inference, Inferred, infer
+from lrcheck.implementations.inference import Inference, infer
 from lrcheck.implementations.loading import load
 from lrcheck.implementations.record import Implementation
 from lrcheck.properties.logistic import PROPERTIES, Property
@@ -79,7 +80,7 @@ def _verdict(inferred: Inferred, seed: int, examples: int) -> Verdict:
         findings=tuple(findings.values()),
         fault=diagnose(subject, first, failure) if failure and not failure.is_undecided else None,
         notes=inferred.notes,
-        proof=proof(implementation) if status in (Status.CORRECT, Status.FRAGILE) else None,
+        proof=proof(subject) if status in (Status.CORRECT, Status.FRAGILE) else None,
     )
 
 

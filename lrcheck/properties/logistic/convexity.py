@@ -57,7 +57,7 @@ def hessian_has_no_negative_eigenvalue(subject: Subject, problem: Problem) -> No
         ends = [
             [subject.value(name, at(problem, theta + s * step)) for step in steps] for s in (1, -1)
         ]
-        hessian = np.subtract(*ends) / (2 * steps.sum(axis=1, keepdims=True))
+        hessian = np.subtract(ends[0], ends[1]) / (2 * steps.sum(axis=1, keepdims=True))
         slack = _STEP**2 + (subject.allowed(name, problem) / sizes).max() / _STEP
     scaled = (hessian + hessian.T) / 2 / np.outer(sizes, sizes)
     least = np.linalg.eigvalsh(scaled)[0] if np.isfinite(scaled).all() else np.nan

@@ -55,8 +55,8 @@ def _simpler(problem: Problem) -> Iterator[Problem]:
     for j in range(n if n > 1 else 0):
         yield Problem(np.delete(w, j, axis=0), b, np.delete(X, j, axis=0), Y)
     for simplify in (np.sign, np.trunc):
-        for name in ("w", "b", "X"):
-            old = getattr(problem, name)
-            new = simplify(old) + 0.0
-            if not np.array_equal(old, new):
-                yield problem._replace(**{name: float(new) if name == "b" else new})
+        for index, old in enumerate(problem[:3]):
+            if not np.array_equal(old, new := simplify(old) + 0.0):
+                parts = [*problem]
+                parts[index] = new if np.ndim(new) else float(new)
+                yield Problem._make(parts)

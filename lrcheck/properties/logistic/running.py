@@ -95,6 +95,8 @@ class Property:
         except (Exception, SystemExit, Stalled) as error:
             if not (error is subject.last_error or isinstance(error, _FINDINGS)):
                 raise  # An error of ours is no verdict on their code.
+            if isinstance(error, Violated) and error.part in ("cost", "gradient"):
+                return Failure(problem, error, (error.part, error.problem, {}))  # maybe remembered
             return Failure(problem, error, subject.last_call)
         return None
 

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from lrcheck.implementations.calls import numbers
+from lrcheck.implementations.calling.calls import numbers
 from lrcheck.implementations.record import Array, Changed, Implementation, Misshapen
 from lrcheck.properties.facts import close
 from lrcheck.strategies import Problem

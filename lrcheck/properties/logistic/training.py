@@ -5,10 +5,10 @@ import re
 import numpy as np
 
 from lrcheck import logistic
-from lrcheck.implementations import histories
 from lrcheck.implementations.formulas import training_set
+from lrcheck.implementations.recognising import histories
+from lrcheck.implementations.recognising.training import FAR_FROM_OPTIMUM, NEAR_OPTIMUM, RATE, STEPS
 from lrcheck.implementations.record import Array
-from lrcheck.implementations.training import FAR_FROM_OPTIMUM, NEAR_OPTIMUM, RATE, STEPS
 from lrcheck.properties.logistic.examples import SATURATED
 from lrcheck.properties.logistic.running import holds_for
 from lrcheck.properties.logistic.subject import (

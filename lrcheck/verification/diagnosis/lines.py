@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lrcheck.implementations.calls import follow, leaves
+from lrcheck.implementations.calling.calls import follow, leaves
 from lrcheck.implementations.guards import is_theirs, traced
 from lrcheck.implementations.record import Array, Changed
 from lrcheck.verification.diagnosis.replay import Replay

@@ -4,8 +4,8 @@ import re
 
 import numpy as np
 
+from lrcheck.implementations.assembling.penalties import SIZES, Measured, measure
 from lrcheck.implementations.formulas import probe
-from lrcheck.implementations.penalties import SIZES, Measured, measure
 from lrcheck.implementations.record import Penalty
 from lrcheck.properties.logistic.subject import Subject
 from lrcheck.verification.diagnosis.cause import Cause

@@ -3,20 +3,21 @@
 from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass
-from typing import Any
+from types import FunctionType
+from typing import Any, cast
 
 import numpy as np
 
-from lrcheck.implementations.activations import Activation
-from lrcheck.implementations.callees import Callee, Home, Outcome, Slot
-from lrcheck.implementations.calls import Call, Path
+from lrcheck.implementations.calling.callees import Callee, Home, Outcome, Slot
+from lrcheck.implementations.calling.calls import Call, Path
+from lrcheck.implementations.calling.layouts import SINGLE, Layout
+from lrcheck.implementations.calling.parts import Output, Part
+from lrcheck.implementations.calling.reading import plain_function
 from lrcheck.implementations.guards import reseed
-from lrcheck.implementations.histories import History
-from lrcheck.implementations.layouts import SINGLE, Layout
-from lrcheck.implementations.parts import Output, Part
-from lrcheck.implementations.reading import plain_function
+from lrcheck.implementations.recognising.activations import Activation
+from lrcheck.implementations.recognising.histories import History
+from lrcheck.implementations.recognising.training import Trainer
 from lrcheck.implementations.record import Changed, Misshapen
-from lrcheck.implementations.training import Trainer
 from lrcheck.properties.logistic.running import Failure
 from lrcheck.properties.logistic.subject import Subject, Violated, brief
 
@@ -116,7 +117,7 @@ class Replay:
         owner, _, method = callee.name.rpartition(".")
         new = (
             f"{owner}({listed(Home.CONSTRUCTOR)})"
-            if callee.constructor
+            if callee.setup.trees
             else f"object.__new__({owner})"
         )
         statements += [f"model = {new}"]
@@ -157,7 +158,9 @@ def _of_written(subject: Subject, failure: Failure) -> Replay:
     """A callable that the user gave in the reference convention."""
     name, args, settings = failure.call
     part = subject.parts[name]
-    function = plain_function(part) or _of_written  # Without source, no line can be found.
+    function = plain_function(part) or cast(
+        FunctionType, _of_written
+    )  # Without source, no line can be found.
     callee = Callee(f"{subject.implementation.name}.{name}", function, part, None, frozenset())
     parameters = [slot for slot in callee.slots if slot.home == Home.PARAMETER]
 

@@ -1,15 +1,16 @@
 """Why a call gave wrong numbers."""
 
 import re
+from collections.abc import Callable
 from math import isclose, log
 
 import numpy as np
 
+from lrcheck.implementations.calling.parts import Part
 from lrcheck.implementations.formulas import OUTER, Match, Mistake, probe
 from lrcheck.implementations.guards import attempt
-from lrcheck.implementations.histories import History
-from lrcheck.implementations.parts import Part
-from lrcheck.implementations.training import RATE, measure_step
+from lrcheck.implementations.recognising.histories import History
+from lrcheck.implementations.recognising.training import RATE, measure_step
 from lrcheck.properties.logistic.examples import SQUARE
 from lrcheck.properties.logistic.running import Failure, Property
 from lrcheck.properties.logistic.subject import Subject, Violated, brief
@@ -21,9 +22,11 @@ from lrcheck.verification.diagnosis.replay import Replay
 
 _SIZES = ((3, 7), (2, 5))  # (n, m) twice, to see what a wrong factor is made of
 _ALIKE = 2e-3
+_EXACT = 5e-5  # a factor nearer to 1 is rounding, or an ε
 _INTEGERS = r"\bint\d*\b|_like|copy"
 _DIVISION = r"/|mean|average"
-_FACTORS = (  # the ratio to what is due as a function of n and m, the cause, and the mend
+_FACTORS: tuple[tuple[Callable[[int, int], float], str, str], ...] = (
+    # the ratio to what is due as a function of n and m, the cause, and the mend
     (lambda n, m: m, "is summed over the examples, where the mean is due", "Divide it by m."),
     (lambda n, m: 1 / m, "is divided by m once too often", "Take away one division by m."),
     (lambda n, m: m / n, "is divided by the number of features", "Divide by m, the examples."),
@@ -113,7 +116,11 @@ def _of_a_sum(subject: Subject, fact: Property, replay: Replay) -> Cause | None:
     ratios = [match.factor * m for match, (_, m) in zip(matches, _SIZES, strict=True) if match]
     part = subject.parts[replay.name]
     is_summed = isinstance(part, Part) and part.scale.summed
-    return _of_a_factor(label, ratios, is_summed, replay) or penalty.cause(subject, replay)
+    if all(isclose(ratio, 1, rel_tol=_ALIKE) for ratio in ratios) and (
+        found := penalty.cause(subject, replay)
+    ):
+        return found
+    return _of_a_factor(label, ratios, is_summed, replay)
 
 
 def _identify(subject: Subject, quantity: str, n: int, m: int) -> Match | None:
@@ -139,7 +146,7 @@ def _of_a_factor(label: str, ratios: list[float], is_summed: bool, replay: Repla
     def are(*values: float) -> bool:
         return all(isclose(a, b, rel_tol=_ALIKE) for a, b in zip(ratios, values, strict=True))
 
-    if are(1, 1):
+    if all(isclose(ratio, 1, rel_tol=_EXACT) for ratio in ratios):
         return None
     if ratios[0] < 0:
         mend = "Negate it: the loss is -log of a probability, and its slope is a - y, not y - a."
@@ -160,7 +167,7 @@ def _of_a_factor(label: str, ratios: list[float], is_summed: bool, replay: Repla
         what = f"{label} is divided by {divisors[0]:.4g} whatever m is"
         return Cause("reduction", what, "Divide by m, taken from the data's shape.", _DIVISION)
     return Cause(
-        "reduction", f"{label} is {ratios[0]:.4g} times what is due", "Remove that factor."
+        "reduction", f"{label} is {ratios[0]:.5g} times what is due", "Remove that factor."
     )
 
 

@@ -1,0 +1,1 @@
+"""Pairing what was recognised, and settling its meaning: the reduction and the penalty."""

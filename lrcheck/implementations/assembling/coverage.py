@@ -1,0 +1,96 @@
+"""What was left unchecked, and whether that stands in the way of a pass."""
+
+import re
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from lrcheck.implementations.assembling.describing import Inferred
+from lrcheck.implementations.calling.callees import Callee
+from lrcheck.implementations.definitions import Definitions
+from lrcheck.implementations.guards import Stalled
+from lrcheck.implementations.recognising import evaluators, suspects, trainers
+from lrcheck.implementations.recognising.outputs import NAMES
+from lrcheck.implementations.recognising.recognition import Recognition
+
+# What a part shows. A file passes only if it shows one of these, and each that its names promise.
+_SHOWS = {
+    "cost": "cost",
+    "last_cost": "cost",
+    "gradient": "gradient",
+    "descend": "gradient",
+    "fit": "gradient",
+}
+
+
+class Omission(NamedTuple):
+    name: str
+    why: str
+    bars_a_pass: bool
+
+    def __str__(self) -> str:
+        return f"{self.name}: {self.why}"
+
+
+def omissions(
+    state: Recognition, definitions: Definitions, found: Sequence[Inferred]
+) -> Iterator[Omission]:
+    shown = {what for one in found if not one.doubt for what in _shown_by(one)}
+    for one in found:
+        if one.doubt:
+            yield Omission(one.implementation.name, one.doubt, not _shown_by(one) <= shown)
+    users = state.understood
+    for callee, error in state.left.items():
+        is_stuck = isinstance(error, Stalled | trainers.Undecided)
+        if is_stuck or not any(user.calls(callee) for user in users):
+            why = str(error or "not recognised as part of a logistic regression")
+            matters = _is_stuck_training(callee, users) if is_stuck else False
+            yield Omission(callee.name, why, matters or _is_missed(callee, state, shown, users))
+    for name, why in {} if definitions.only else definitions.skipped.items():
+        yield Omission(name, why, not _promised(name) <= shown)
+    for evaluator in state.evaluators:
+        halves = {"dw", "db"} & set(evaluator.outputs)
+        if len(halves) == 1 and evaluator.call.slot("X") and "gradient" not in shown:
+            yield Omission(evaluator.call.callee.name, f"it gives {min(halves)} alone", True)
+
+
+def shows_the_model(definitions: Definitions, found: Sequence[Inferred]) -> bool:
+    """Whether enough was recognised. A sigmoid is, only if it alone was asked about."""
+    is_asked_for = definitions.only or definitions.target in definitions.members
+    return any(is_asked_for or _shown_by(one) for one in found if not one.doubt)
+
+
+def _shown_by(one: Inferred) -> set[str]:
+    """A loss that is left for the caller to add up is a helper, and shows no cost."""
+    parts = one.implementation.parts.items()
+    whole = (name for name, part in parts if not getattr(part, "by_example", False))
+    return {_SHOWS[name] for name in whole if name in _SHOWS}
+
+
+def _is_stuck_training(callee: Callee, users: list[Callee]) -> bool:
+    wraps = any(callee.calls(user) for user in users if user.named(trainers.NAME))
+    return callee.uses(suspects.LOGISTIC) and not (wraps or callee.named(suspects.OTHER_NAMES))
+
+
+def _is_missed(callee: Callee, state: Recognition, shown: set[str], users: list[Callee]) -> bool:
+    """Whether this looks like a cost or a gradient that nothing else stands in for."""
+    if callee.named(suspects.OTHER_NAMES + "|plot|draw|show"):
+        return False
+    if not _promised(callee.name.rpartition(".")[2]) <= shown:
+        return True
+    names = {slot.name for slot in callee.slots}
+    if len(names) > 2 and any(names == {slot.name for slot in user.slots} for user in users):
+        return len(shown) < 2
+    # A second cost or gradient counts if it takes all the data, since it may be the one in use.
+    _, roles = next(evaluators.role_assignments(callee, state.context.names), (0, {}))
+    return (
+        bool(suspects.expected(callee) & {"cost", "dw"})
+        and {"w", "X", "Y"} <= set(roles.values())
+        and callee.uses(suspects.LOGISTIC)
+        and not (callee.uses(suspects.OTHER_MODELS) or callee.named("stoch|batch|sgd"))
+    )
+
+
+def _promised(name: str) -> set[str]:
+    if re.search(f"{NAMES['dw']}|{trainers.NAME}|propagat", name.lower()):
+        return {"gradient"}
+    return {"cost"} if re.search(NAMES["cost"], name.lower()) else set()

@@ -1,0 +1,62 @@
+"""An inferred implementation, with what was inferred put into words."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from lrcheck.implementations.assembling.variants import Variant
+from lrcheck.implementations.calling.calls import Call
+from lrcheck.implementations.calling.parts import Part, Scale
+from lrcheck.implementations.record import Implementation
+
+_DIVISORS = {-1: "(2m²)", 0: "(2m)", 1: "2"}  # by `Penalty.power`
+
+
+@dataclass(frozen=True)
+class Inferred:
+    implementation: Implementation
+    convention: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    doubt: str = ""  # why it cannot be judged
+
+
+def described(variant: Variant, notes: Sequence[str] = (), doubt: str = "") -> Inferred:
+    calls = list(_calls(variant))
+    name = " + ".join(dict.fromkeys(call.callee.name for call in calls))
+    name += f" ({variant.setting})" if variant.setting else ""
+    return Inferred(
+        Implementation(name=name, penalty=variant.penalty, **variant.parts),
+        tuple(dict.fromkeys(_convention(variant, calls))),
+        tuple(filter(None, [*notes, variant.note, *_departures(variant)])),
+        doubt or variant.doubt,
+    )
+
+
+def _calls(variant: Variant) -> Iterator[Call]:
+    for part in variant.parts.values():
+        yield from (
+            (output.call for output in part.outputs) if isinstance(part, Part) else [part.call]
+        )
+
+
+def _convention(variant: Variant, calls: list[Call]) -> Iterator[str]:
+    yield from (call.signature() for call in calls)
+    for call in calls:
+        yield from call.layout.phrases({*call.roles.values(), *(["b"] if call.trains else [])})
+    for part in _sums(variant):
+        yield "one loss an example" if part.by_example else str(part.scale)
+    if (penalty := variant.penalty).l2:
+        divisor = _DIVISORS.get(penalty.power, f"(2m^{1 - penalty.power})")
+        yield f"a penalty of {penalty.l2:g}·‖w‖²/{divisor} on the mean loss"
+
+
+def _departures(variant: Variant) -> Iterator[str]:
+    """Where the code departs from the course in a way that libraries do too."""
+    if variant.penalty.bias:
+        yield "the bias is penalised too; the course and scikit-learn leave it free"
+    scales = [part.scale for part in _sums(variant) if not part.by_example]
+    if scales and scales[0] != Scale():
+        yield f"it works with {scales[0]}; the course uses {Scale()}"
+
+
+def _sums(variant: Variant) -> list[Part]:
+    return [part for name, part in variant.parts.items() if name in ("cost", "gradient", "hessian")]

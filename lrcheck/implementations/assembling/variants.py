@@ -1,0 +1,138 @@
+"""One implementation without the penalty and one with it, for code that has the option."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, replace
+from typing import Any
+
+from lrcheck.implementations.assembling import penalties
+from lrcheck.implementations.assembling.penalties import STRENGTH, Measured
+from lrcheck.implementations.calling.callees import Home, Slot
+from lrcheck.implementations.calling.parts import Part
+from lrcheck.implementations.calling.roles import is_called
+from lrcheck.implementations.recognising.evaluators import Context
+from lrcheck.implementations.recognising.training import Trainer
+from lrcheck.implementations.record import Penalty
+
+_ONES_FIRST = r"[\[(]\s*(np\.)?ones\(.*\)\s*,\s*[A-Za-z]|insert\(\w+,\s*0"
+_OTHER_PENALTIES = r"\bsign\b|l1|lasso|elastic"
+
+Parts = Mapping[str, Any]  # a Part, or a Trainer under "descend"
+
+
+@dataclass(frozen=True)
+class Variant:
+    parts: Parts
+    penalty: Penalty = Penalty()
+    setting: str = ""  # as in "lambda_=3"
+    note: str = ""
+    doubt: str = ""
+
+
+def variants(parts: Parts, context: Context) -> Iterator[Variant]:
+    switched = {name: penalties.switched_on(part) for name, part in parts.items()}
+    working = {name: penalties.option(name, part) for name, part in switched.items()}
+    slots = {
+        name: working[name] or _idle_option(part, working, context)
+        for name, part in switched.items()
+    }
+    slot = next(filter(None, [*working.values(), *slots.values()]), None)
+    if not slot:
+        yield _with_fixed_penalty(parts, context)
+        return
+    plain = _setting(parts, slots, 0.0)
+    if not any(working.values()) and not _must_be_honoured(parts, slot):
+        yield replace(_with_fixed_penalty(plain, context), note=f"{slot.name} has no effect")
+        return
+    if not _is_inverse(switched, working):
+        yield replace(_with_fixed_penalty(plain, context), setting=f"{slot.name}=0")
+    able = {name: part for name, part in switched.items() if slots[name] or _shares(part, slot)}
+    penalised = _measured(_setting(able, slots, STRENGTH), STRENGTH, context)
+    yield replace(penalised, setting=f"{slot.name}={STRENGTH:g}")
+
+
+def _idle_option(
+    part: Part | Trainer, working: Mapping[str, Slot | None], context: Context
+) -> Slot | None:
+    """A slot that should set the penalty, going by its name or by its twin in the other part."""
+    twins = {slot.name: "l2" for slot in working.values() if slot}
+    return penalties.named_option(part, context.names | twins) if _has_weights(part) else None
+
+
+def _has_weights(part: Part | Trainer) -> bool:
+    return isinstance(part, Trainer) or part.call.slot("w") is not None
+
+
+def _shares(part: Part | Trainer, slot: Slot) -> bool:
+    """Whether a part could see a λ that is a global or an attribute, and so is bound by it."""
+    return slot.home != Home.PARAMETER and _has_weights(part)
+
+
+def _must_be_honoured(parts: Parts, slot: Slot) -> bool:
+    """An unused λ is often a placeholder, so that one optimiser can call any cost."""
+    part = next(iter(parts.values()))
+    callee = part.callee
+    is_switched = any(
+        (isinstance(other.default, str | bool) and "reg" in other.name)
+        or (other.name == "penalty" and other is not slot)
+        for other in callee.slots
+    )
+    if is_switched or slot.home == Home.GLOBAL:
+        return False
+    if isinstance(part, Trainer):
+        return not any(is_called(other, callee) for other in callee.slots)
+    is_one_function = len(parts) > 1 and all(other.callee is callee for other in parts.values())
+    return is_one_function or callee.named(r"reg(?!ress)|penal|l2|ridge")
+
+
+def _is_inverse(parts: Parts, working: Mapping[str, Slot | None]) -> bool:
+    """Whether the option weakens the penalty, as C does in scikit-learn, and so cannot be 0."""
+    name, slot = next(((name, slot) for name, slot in working.items() if slot), ("", None))
+    if not slot:
+        return False
+    weak, strong = (
+        penalties.measure(name, penalties.setting(parts[name], slot, value))
+        for value in (1.0, STRENGTH)
+    )
+    return bool(weak and strong and abs(strong.weights).max() < abs(weak.weights).max())
+
+
+def _setting(parts: Parts, slots: Mapping[str, Slot | None], value: float) -> Parts:
+    return {
+        name: penalties.setting(part, slot, value) if (slot := slots[name]) else part
+        for name, part in parts.items()
+    }
+
+
+def _with_fixed_penalty(parts: Parts, context: Context) -> Variant:
+    found = _measured(parts, None, context)
+    if found.penalty.l2:  # A function that is never given w cannot be blamed for leaving it out.
+        return replace(found, parts={n: p for n, p in found.parts.items() if _has_weights(p)})
+    return found
+
+
+def _measured(parts: Parts, strength: float | None, context: Context) -> Variant:
+    measures = _measure(parts)
+    if any(found and not found.is_absent and not found.is_quadratic for found in measures):
+        if _is_another_penalty(parts, measures):
+            return Variant(parts, doubt="its penalty is not the L2 one, and only that is checked")
+        moved = {name: part.changing(_with_bias_last) for name, part in parts.items()}
+        is_possible = not re.search(_ONES_FIRST, context.text)
+        if is_possible and all(found and found.penalty for found in _measure(moved)):
+            parts, measures = moved, _measure(moved)
+    return Variant(parts, penalties.agreed(measures, strength))
+
+
+def _measure(parts: Parts) -> list[Measured | None]:
+    return [penalties.measure(name, part) for name, part in parts.items()]
+
+
+def _is_another_penalty(parts: Parts, measures: list[Measured | None]) -> bool:
+    is_mentioned = any(part.callee.uses(_OTHER_PENALTIES) for part in parts.values())
+    are_all_odd = not any(found and found.is_quadratic for found in measures)
+    return are_all_odd and (is_mentioned or all(found and found.is_absolute for found in measures))
+
+
+def _with_bias_last(call: Any) -> Any:
+    is_open = call.layout.bias == "ones"
+    return replace(call, layout=replace(call.layout, bias_last=True)) if is_open else call

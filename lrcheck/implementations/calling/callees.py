@@ -1,0 +1,183 @@
+"""A user's function or method as a list of slots to fill, wherever it takes its inputs from."""
+
+import ast
+import inspect
+import re
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass
+from enum import StrEnum, auto
+from functools import cached_property
+from types import FunctionType
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from lrcheck.implementations.calling.reading import Reading, is_own, plain_function, read
+from lrcheck.implementations.definitions import Definitions
+
+REQUIRED = inspect.Parameter.empty
+
+
+class Home(StrEnum):
+    CONSTRUCTOR = auto()
+    ATTRIBUTE = auto()
+    PARAMETER = auto()
+    GLOBAL = auto()
+
+
+@dataclass(frozen=True, eq=False)
+class Slot:
+    """One input. The default is `...` for state that has some value already."""
+
+    name: str
+    home: Home
+    default: Any = REQUIRED
+
+    @property
+    def spelling(self) -> str:
+        return {Home.ATTRIBUTE: "self.", Home.GLOBAL: "global "}.get(self.home, "") + self.name
+
+
+class Outcome(NamedTuple):
+    """Everywhere that a call may leave its result."""
+
+    returned: Any
+    attributes: dict[str, Any]
+    arguments: dict[str, Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Callee:
+    name: str
+    function: FunctionType
+    member: Callable[..., Any] | None  # what to call; None for a method that needs an instance
+    owner: type | None
+    script_names: frozenset[str]
+
+    @cached_property
+    def reading(self) -> Reading:
+        return read(self.function, None if self.member else self.owner)
+
+    @cached_property
+    def files(self) -> frozenset[str]:
+        return frozenset(function.__code__.co_filename for function in self.reading.trees)
+
+    @cached_property
+    def words(self) -> str:
+        return self.reading.words()
+
+    @cached_property
+    def loops(self) -> bool:
+        return any(isinstance(node, ast.For | ast.While) for node in self.reading.nodes())
+
+    @cached_property
+    def setup(self) -> Reading:
+        """The `__init__` to run first, if the method uses any of the instance's state."""
+        constructor = plain_function(inspect.getattr_static(self.owner, "__init__"))
+        is_needed = not self.member and self.reading.attributes_read
+        return read(constructor, self.owner) if constructor and is_needed else Reading()
+
+    @cached_property
+    def slots(self) -> tuple[Slot, ...]:
+        parameters = _parameters(self.member or self.function, Home.PARAMETER)
+        if self.member:
+            return (*parameters, *self._globals())
+        options = [
+            slot
+            for init in list(self.setup.trees)[:1]
+            for slot in _parameters(init, Home.CONSTRUCTOR)[1:]
+        ]
+        return (*self._attributes(options), *parameters[1:], *options, *self._globals())
+
+    def named(self, pattern: str) -> bool:
+        return bool(re.search(pattern, self.name.rpartition(".")[2], re.IGNORECASE))
+
+    def uses(self, pattern: str) -> bool:
+        return bool(re.search(pattern, self.words))
+
+    def calls(self, other: "Callee") -> bool:
+        return other.function is not self.function and other.function in self.reading.trees
+
+    def invoke(self, values: Mapping[Slot, Any]) -> Outcome:
+        given: dict[Home, dict[str, Any]] = {home: {} for home in Home}
+        for slot in self.slots:
+            if slot in values:
+                given[slot.home][slot.name] = values[slot]
+        homes = {name: self.reading.globals_read[name] for name in given[Home.GLOBAL]}
+        before = {name: home[name] for name, home in homes.items() if name in home}
+        try:
+            for name, home in homes.items():
+                home[name] = given[Home.GLOBAL][name]
+            return self._call(given)
+        finally:
+            for name, home in homes.items():
+                home.update({name: before[name]}) if name in before else home.pop(name, None)
+
+    def _call(self, given: dict[Home, dict[str, Any]]) -> Outcome:
+        arguments = given[Home.PARAMETER]
+        code = self.function.__code__
+        in_order = code.co_varnames[: code.co_posonlyargcount]
+        args = [arguments[name] for name in in_order if name in arguments]
+        keywords = {name: value for name, value in arguments.items() if name not in in_order}
+        if self.member or not self.owner:
+            return Outcome((self.member or self.function)(*args, **keywords), {}, arguments)
+        owner = self.owner
+        instance = owner(**given[Home.CONSTRUCTOR]) if self.setup.trees else object.__new__(owner)
+        for name, value in given[Home.ATTRIBUTE].items():
+            setattr(instance, name, value)
+        returned = getattr(instance, self.name.rpartition(".")[2])(*args, **keywords)
+        names = sorted({*self.reading.attributes_written, *given[Home.ATTRIBUTE]})
+        return Outcome(returned, {name: getattr(instance, name, None) for name in names}, arguments)
+
+    def _attributes(self, options: list[Slot]) -> Iterator[Slot]:
+        """The attributes that may hold state, which those copied from an option do not."""
+        values = dict(self.setup.attribute_values())
+        for name in self.reading.attributes_read:
+            value = values.get(name)
+            if not (isinstance(value, ast.Name) and value.id in (slot.name for slot in options)):
+                is_set = name in self.setup.attributes_written or hasattr(self.owner, name)
+                constant = value.value if isinstance(value, ast.Constant) else ...
+                constant = constant if isinstance(constant, bool | str | None) else ...
+                yield Slot(name, Home.ATTRIBUTE, constant if is_set else None)
+
+    def _globals(self) -> Iterator[Slot]:
+        """The data, sizes and settings that the function takes from its script."""
+        for name, namespace in self.reading.globals_read.items():
+            value = namespace.get(name, REQUIRED)
+            if value is REQUIRED and name in self.script_names:
+                yield Slot(name, Home.GLOBAL)
+            elif isinstance(value, np.ndarray):
+                yield Slot(name, Home.GLOBAL, ...)
+            elif type(value) in (int, float) and namespace is self.function.__globals__:
+                yield Slot(name, Home.GLOBAL, value)
+
+
+def callees(definitions: Definitions) -> list[Callee]:
+    """Every function of the target, and every method of its classes."""
+    found: list[Callee] = []
+    for name, member in definitions.members.items():
+        if isinstance(member, type):
+            found += _methods(name, member, definitions.script_names)
+        elif callable(member) and (function := plain_function(member)):
+            found.append(Callee(name, function, member, None, definitions.script_names))
+    return list({(callee.function, callee.owner): callee for callee in found[::-1]}.values())[::-1]
+
+
+def _methods(class_name: str, owner: type, script_names: frozenset[str]) -> Iterator[Callee]:
+    for name in dict.fromkeys(name for base in owner.__mro__ for name in vars(base)):
+        static = inspect.getattr_static(owner, name)
+        function = plain_function(static)
+        if not function or (name.endswith("__") and name != "__call__"):
+            continue
+        if is_own(function, owner):
+            needs_instance = isinstance(static, FunctionType)
+            member = None if needs_instance else getattr(owner, name)
+            yield Callee(f"{class_name}.{name}", function, member, owner, script_names)
+
+
+def _parameters(function: Callable[..., Any], home: Home) -> list[Slot]:
+    return [
+        Slot(parameter.name, home, parameter.default)
+        for parameter in inspect.signature(function).parameters.values()
+        if parameter.kind not in (parameter.VAR_POSITIONAL, parameter.VAR_KEYWORD)
+    ]

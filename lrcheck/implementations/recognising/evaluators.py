@@ -1,0 +1,240 @@
+"""Finding how to call a function that evaluates a cost, a gradient or a prediction."""
+
+import ast
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from itertools import islice
+
+import numpy as np
+
+from lrcheck.implementations.calling.callees import Callee
+from lrcheck.implementations.calling.calls import Call
+from lrcheck.implementations.calling.layouts import (
+    FLAT,
+    SINGLE,
+    Layout,
+    containers,
+    layouts,
+    variations,
+)
+from lrcheck.implementations.calling.parts import Evidence, Output, Part
+from lrcheck.implementations.calling.roles import DATA, Roles, assignments, hint, readings_of_names
+from lrcheck.implementations.formulas import Probe, probe
+from lrcheck.implementations.guards import Patience, attempt
+from lrcheck.implementations.recognising import outputs
+
+_ROLES = ("w", "b", "X", "Y", "A", "Z", "l2", "m", "d", "n", "threshold", "spare")
+_COMPLETE = (  # the roles that a call needs, and those that it then cannot have
+    ({"w", "X"}, {"A", "Z"}),
+    ({"A", "Y"}, {"Z", "b"}),
+    ({"Z", "Y"}, {"A", "b"}),
+    ({"A", "Y", "w"}, {"Z"}),
+    ({"A"}, {"Z", "w", "b", "Y", "l2", "d", "n"}),
+)
+_MAX_ASSIGNMENTS = 40  # each is tried in about 25 layouts, so a search stays near 0.1 s
+_FEW_ASSIGNMENTS = 6  # enough for the customary orders of the arguments
+_SPECIAL_SIZES = ((3, 1), (3, 3), (2, 3))  # (n, m) at which shape faults vanish: m = 1, n = m
+_COURSE_BONUS = 6  # more than any other layout can gain by being right
+_BATCH_WORDS = r"\b(shape|size|mean|len|t)\b"
+
+Outputs = dict[str, Output]
+
+
+@dataclass(frozen=True)
+class Context:
+    """What the rest of the file has shown."""
+
+    text: str
+    names: dict[str, str] = field(default_factory=dict)  # slot name -> role
+    layouts: list[Layout] = field(default_factory=list)
+
+    def learn(self, call: Call) -> None:
+        self.names.update({s.name: role for s, role in call.roles.items() if role in DATA})
+        if {"w", "X", "Y"} <= set(call.roles.values()):
+            self.layouts.append(call.layout)
+
+
+@dataclass(frozen=True)
+class Evaluator:
+    """A function's outputs under its best layout, and how well every layout did."""
+
+    outputs: Outputs
+    scores: Mapping[Layout, float]
+
+    @property
+    def call(self) -> Call:
+        return next(iter(self.outputs.values())).call
+
+    @property
+    def callee(self) -> Callee:
+        return self.call.callee
+
+    @property
+    def evidence(self) -> Evidence:
+        return min(output.evidence for output in self.outputs.values())
+
+    @property
+    def score(self) -> float:
+        return max(self.scores.values(), default=0)
+
+
+def recognise(callee: Callee, context: Context) -> Evaluator | None:
+    """The call under which the function's values are best explained, if any are."""
+    _, likeliest = next(role_assignments(callee, context.names), (0, {}))
+    are_telling = likeliest and all(
+        hint(s, callee, context.names) == r for s, r in likeliest.items()
+    )
+    limit = _FEW_ASSIGNMENTS if are_telling else _MAX_ASSIGNMENTS
+    for names in readings_of_names(callee, context.names):
+        if found := _search(callee, names, context.text, probe(), limit):
+            return None if _is_a_step(found) else found
+    if not callee.uses(_BATCH_WORDS):
+        found = _search(callee, context.names, context.text, probe(m=1), _FEW_ASSIGNMENTS, SINGLE)
+        return found if found and {"cost", "dw"} & set(found.outputs) else None
+    return None
+
+
+def recognise_at_special_sizes(callee: Callee, context: Context) -> Evaluator | None:
+    """The call under which a function with a shape fault is right by luck."""
+    for n, m in _SPECIAL_SIZES:
+        found = _search(callee, context.names, context.text, probe(n, m), _FEW_ASSIGNMENTS)
+        if found and {"cost", "dw"} & set(found.outputs):
+            return replace(
+                found,
+                outputs={
+                    q: replace(o, evidence=Evidence.MISTAKEN) for q, o in found.outputs.items()
+                },
+            )
+    return None
+
+
+def calls(callee: Callee, roles: Roles, text: str) -> list[Call]:
+    """The calls with these roles, one for each layout."""
+    given = set(roles.values())
+    if "b" in given:
+        biases: tuple[str, ...] = ("separate",)
+    elif "w" in given:
+        biases = ("ones", "inside") if "X" in given else ("ones",)
+    else:
+        biases = ("separate", "inside") if "X" in given else ("separate",)
+    found = layouts(given, biases, containers(callee.words, text))
+    return [Call(callee, roles, layout) for layout in found]
+
+
+def role_assignments(
+    callee: Callee, names: Mapping[str, str] | None
+) -> Iterator[tuple[int, Roles]]:
+    return assignments(callee, names, _ROLES, _missing)
+
+
+def _missing(roles: set[str]) -> int:
+    return min(
+        (len(needed - roles) for needed, barred in _COMPLETE if not roles & barred),
+        default=len(_ROLES),
+    )
+
+
+def _search(
+    callee: Callee,
+    names: Mapping[str, str] | None,
+    text: str,
+    probe: Probe,
+    limit: int,
+    labels: tuple[int, ...] | None = None,
+) -> Evaluator | None:
+    best, found_at, patience = None, 0, Patience()
+    for price, roles in islice(role_assignments(callee, names), limit):
+        if best and (price > found_at + 1 or _is_plainly_right(best)):
+            break
+        tried = calls(callee, roles, text)
+        if labels == SINGLE:
+            tried = [_one_at_a_time(call) for call in tried if call.layout.weights == FLAT][::2]
+        found = _best_layout(tried, probe, patience)
+        if found and (not best or found.score > best.score):
+            best, found_at = found, price
+    return best
+
+
+def _one_at_a_time(call: Call) -> Call:
+    return replace(call, layout=replace(call.layout, labels=SINGLE))
+
+
+def _is_plainly_right(found: Evaluator) -> bool:
+    return found.evidence == Evidence.RIGHT and all(
+        o.scale.sign > 0 for o in found.outputs.values()
+    )
+
+
+def _best_layout(tried: list[Call], probe: Probe, patience: Patience) -> Evaluator | None:
+    readings: dict[Layout, tuple[float, Outputs]] = {}
+    for base in tried:
+        for layout in variations(base.layout):
+            reading = patience.attempt(
+                _read, base if layout == base.layout else replace(base, layout=layout), probe
+            )
+            if reading is None:
+                break
+            score, found = reading
+            if found:
+                readings[layout] = score, found
+            if found and min(output.evidence for output in found.values()) == Evidence.RIGHT:
+                break
+    if not readings:
+        return None
+    scores = {layout: score for layout, (score, _) in readings.items()}
+    return Evaluator(readings[max(scores, key=scores.__getitem__)][1], scores)
+
+
+def _read(call: Call, probe: Probe) -> tuple[float, Outputs]:
+    first = outputs.results(call, probe)
+    found = outputs.recognised(call, probe, first)
+    if not found or _hides_a_bias(call, found, first, probe):
+        return 0, {}
+    if found.keys() & {"cost", "dw", "db"}:
+        found = outputs.completed(found, call, first, probe.n)
+    # The column convention is chosen for its values alone, so that its shape rule can bite.
+    is_strict = call.layout.is_strict and {"w", "X"} <= set(call.roles.values())
+    fits = is_strict or all(_fits(output, first, probe) for output in found.values())
+    negated = any(output.scale.sign < 0 for output in found.values())
+    score = sum(output.evidence for output in found.values()) + fits / 2 - negated / 4
+    return score + _COURSE_BONUS * _is_the_course(call), found
+
+
+def _is_the_course(call: Call) -> bool:
+    """Whether (w, b, X, Y) and `w.T` declare the course's shapes, so no others excuse a fault."""
+    if call.layout != Layout() or list(call.roles.values())[:4] != ["w", "b", "X", "Y"]:
+        return False
+    transposed = f"{next(iter(call.roles)).name}.T"
+    return any(
+        isinstance(node, ast.Attribute) and ast.unparse(node) == transposed
+        for node in call.callee.reading.nodes()
+    )
+
+
+def _fits(output: Output, first: outputs.Results, probe: Probe) -> bool:
+    leaf = first.get(output.path)
+    return leaf is not None and leaf.shape in output.shapes(probe.n, probe.m)
+
+
+def _hides_a_bias(call: Call, found: Outputs, first: outputs.Results, probe: Probe) -> bool:
+    """Whether θ's first entry only passes for the bias, since db is returned on its own too."""
+    if call.layout.bias == "separate" or "db" not in found:
+        return False
+    db = found["db"].converted(first[found["db"].path])  # type: ignore[arg-type]
+    scalars = (leaf for path, leaf in first.items() if path[:-1] != found["db"].path)
+    return any(leaf is not None and leaf.size == 1 and np.isclose(leaf, db) for leaf in scalars)
+
+
+def _is_a_step(found: Evaluator) -> bool:
+    """Whether the gradient is really w plus a multiple of it, which is a step of descent."""
+    dw = found.outputs.get("dw")
+    if not dw or "cost" in found.outputs:
+        return False
+    call, slot = dw.call, dw.call.slot("l2")
+    if not slot and _is_plainly_right(found):
+        return False
+    dw = replace(dw, call=call.fixing(slot, 1e-9) if slot else call)
+    sample = probe()
+    X, Y = sample.data[0]
+    flat = attempt(Part((dw,)), sample.w, sample.b, 0 * X, Y)
+    return flat is not None and bool(np.allclose(flat, sample.w, rtol=0.1))

@@ -1,0 +1,98 @@
+"""The cost that a trainer records, which may be the only cost that a file has."""
+
+import re
+from dataclasses import dataclass, fields
+from typing import Any
+
+import numpy as np
+
+from lrcheck.implementations.calling.calls import Path, follow, leaves, numbers
+from lrcheck.implementations.calling.parts import Scale
+from lrcheck.implementations.formulas import SQUARED, Match, formulas, probe
+from lrcheck.implementations.guards import attempt
+from lrcheck.implementations.recognising.outputs import judged
+from lrcheck.implementations.recognising.training import RATE, Trainer
+from lrcheck.implementations.record import Array, Misshapen, Penalty
+
+STEPS = 101  # code that records every step, every 10 or every 100 has just done so
+_LIKENESS = 2e-3
+_OTHER_RECORDS = r"mse|squar|val|acc|error|norm"
+
+
+@dataclass(frozen=True)
+class History(Trainer):
+    """A trainer that gives the last cost that it recorded, in place of its parameters."""
+
+    record: Path = ()
+    match: Match | None = None  # None if the record follows no formula
+    scale: Scale = Scale()
+
+    def __call__(self, X: Array, Y: Array, **settings: Any) -> Any:
+        costs = numbers(follow(self.outcome(X, Y, **settings), self.record))
+        if costs is None or not costs.size:
+            raise Misshapen("the recorded cost is None")
+        return costs.flat[-1] / self.scale.of(Y.size)
+
+
+def find(trainer: Trainer, penalty: Penalty) -> History | None:
+    """The record that is a cost; or else one that ought to be, without a `match`."""
+    sample = probe()
+    if not trainer.callee.uses(r"\blog|cost|loss"):
+        return None
+    runs = [attempt(_last_values, trainer, X, Y) for X, Y in sample.data]
+    if not all(runs):
+        return None
+    shared = {field.name: getattr(trainer, field.name) for field in fields(trainer)}
+    totals = [_totals(trainer, steps, penalty) for steps in (STEPS, STEPS - 1)]
+    odd = None
+    for path in runs[0] or ():
+        values = np.array([run.get(path, np.nan) for run in runs if run])
+        if not np.ptp(values) > 0:
+            continue
+        if match := _match(values, [table for both in totals for table in both]):
+            if match.mistake is not SQUARED:
+                return History(**shared, record=path, match=match, scale=judged(match, sample.m)[1])
+        elif _is_meant_as_cost(path, trainer):
+            odd = History(**shared, record=path)
+    return odd
+
+
+def _last_values(trainer: Trainer, X: Array, Y: Array) -> dict[Path, float]:
+    """The last number of each scalar or history that training leaves, but for the parameters."""
+    outcome = trainer.outcome(X, Y, learning_rate=RATE, steps=STEPS)
+    found = dict(leaves(outcome._replace(arguments={})))
+    sizes = (len(X), len(X) + 1, Y.size)  # of a gradient or a prediction
+    return {
+        path: float(leaf.flat[-1])
+        for path, leaf in found.items()
+        if leaf is not None and leaf.size and leaf.size == max(leaf.shape, default=1)
+        if path not in trainer.paths and path[:-1] not in found and leaf.size not in sizes
+    }
+
+
+def _totals(trainer: Trainer, steps: int, penalty: Penalty) -> list[dict[Any, Array]]:
+    """The summed loss after so many steps under each mistake, without and with the penalty."""
+    rows, penalties = [], []
+    for X, Y in probe().data:
+        w, b = trainer(X, Y, learning_rate=RATE, steps=steps)
+        rows.append(formulas("cost", w, b, X, Y))
+        penalties.append(Y.size * penalty.cost(w, b, Y.size))
+    table = {mistake: np.concatenate([row[mistake] for row in rows]) for mistake in rows[0]}
+    return [table, {mistake: totals + penalties for mistake, totals in table.items()}]
+
+
+def _match(values: Array, tables: list[dict[Any, Array]]) -> Match | None:
+    for mistake in tables[0]:
+        for table in tables:
+            ratios = values / table[mistake]
+            if np.allclose(ratios, ratios[0], rtol=_LIKENESS, atol=0):
+                return Match(float(ratios.mean()), mistake)
+    return None
+
+
+def _is_meant_as_cost(path: Path, trainer: Trainer) -> bool:
+    if isinstance(name := path[-1], str) and len(path) > 1:
+        return bool(re.search(r"cost|loss|^j", name.lower())) and not re.search(
+            _OTHER_RECORDS, name
+        )
+    return trainer.callee.uses("cost|loss") and not trainer.callee.uses(_OTHER_RECORDS)

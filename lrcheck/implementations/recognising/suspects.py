@@ -1,0 +1,182 @@
+"""Functions whose values match no formula: faulty, or just not understood?
+
+To call the second kind wrong would be a false alarm, so a function is held to be a cost, a
+gradient or a prediction only when its name or its place in the file leaves little doubt.
+"""
+
+import difflib
+import re
+from collections.abc import Mapping
+from contextlib import suppress
+from dataclasses import replace
+from itertools import islice
+from typing import Any
+
+from lrcheck.implementations.calling.callees import Callee, Home, Slot
+from lrcheck.implementations.calling.calls import Call
+from lrcheck.implementations.calling.parts import Output
+from lrcheck.implementations.calling.roles import hint
+from lrcheck.implementations.definitions import Unavailable
+from lrcheck.implementations.formulas import probe
+from lrcheck.implementations.recognising import evaluators, outputs, trainers
+from lrcheck.implementations.recognising.evaluators import Context, Evaluator
+from lrcheck.implementations.recognising.outputs import Results
+from lrcheck.implementations.recognising.training import Trainer
+
+LOGISTIC = r"\b(exp|expit|log\d*|log1p|logaddexp|xlogy|tanh)\b|sigm|logi[st]|softplus|hypothesis"
+OTHER_MODELS = r"softmax|relu|hinge|one_?hot|argmax|probit|focal|smooth|layer|hidden|kernel|poly"
+OTHER_NAMES = r"mse|mae|squar|linear|ridge_reg|svm|percep|brier|numer|approx|check|accura"
+_MODULES = ("np", "numpy", "math", "pd", "scipy", "sp", "torch", "tf", "plt")
+_SHAPE_ERRORS = r"broadcast|matmul|aligned|shape|out of bounds|out of range|size|sequence"
+
+
+def expected(callee: Callee) -> set[str]:
+    """The quantities that a function's name promises."""
+    if callee.named(r"propagat") and not callee.named(r"back|forward"):
+        return {"cost", "dw"}
+    if callee.named(trainers.NAME):
+        return set()
+    found = {name for name, pattern in outputs.NAMES.items() if callee.named(pattern)} - {"db"}
+    return {"dw"} if "dw" in found and not callee.named(r"and|_n_|with") else found
+
+
+def evaluator(callee: Callee, context: Context, lacking: set[str]) -> Evaluator | None:
+    """Take the function for what it seems to be, if the file is `lacking` just that."""
+    if callee.uses(OTHER_MODELS) or callee.named(OTHER_NAMES + "|stoch|batch|prob"):
+        return None
+    with suppress(NameError):
+        if lucky := evaluators.recognise_at_special_sizes(callee, context):
+            return lucky
+    _, roles = next(evaluators.role_assignments(callee, context.names), (0, {}))
+    calls = _likeliest_first(evaluators.calls(callee, roles, context.text), context)
+    if not roles or not _is_understood(calls[0], context):
+        return None
+    if "l2" in roles.values() or callee.named("reg"):
+        lacking = {"cost", "dw"}
+    takes_labels = "Y" in roles.values()
+    is_sibling = bool(context.layouts) and all(
+        slot.name in context.names or role == "l2" for slot, role in roles.items()
+    )
+    promised = expected(callee) or ({"cost", "dw"} if is_sibling and takes_labels else set())
+    wanted = promised & lacking & ({"cost", "dw"} if takes_labels else {"predict"})
+    if not wanted:
+        return None
+    call, first = _first_that_runs(calls[:1] if context.layouts else calls)
+    if isinstance(first, BaseException):
+        if not is_a_fault(first, callee) or (wanted == {"predict"} and not is_sibling):
+            raise _unable(call, first)
+        found = _unread(wanted, call)
+    else:
+        found = _read(wanted, call, first, is_named=bool(expected(callee)))
+    return Evaluator(found, {}) if found else None
+
+
+def trainer(callee: Callee, context: Context, fixed: Mapping[Slot, Any]) -> Trainer | None:
+    """Take a function that is named as a trainer for one, if it crashes or returns no weights."""
+    _, roles = next(trainers.role_assignments(callee, context.names), (0, {}))
+    is_ours = callee.uses(LOGISTIC) and not callee.uses(OTHER_MODELS)
+    if not (roles and is_ours and callee.named(trainers.NAME)):
+        return None
+    calls = _likeliest_first(trainers.calls(callee, roles, context.text, fixed), context)
+    call, first = _first_that_runs(calls)
+    has_every_input = _is_understood(call, context) and {"rate", "steps"} <= set(roles.values())
+    if isinstance(first, BaseException):
+        if has_every_input and is_a_fault(first, callee):
+            return Trainer(call, (("returned",),))
+        raise _unable(call, first)
+    swollen = (path for path, leaf in first.items() if leaf is not None and _is_outer(leaf.shape))
+    paths = tuple(islice(swollen, 1))
+    return Trainer(call, paths) if paths and has_every_input else None
+
+
+def _is_outer(shape: tuple[int, ...]) -> bool:
+    """Whether weights have gained an axis of examples."""
+    return sorted(shape) in ([probe().n, probe().m], [probe().n + 1, probe().m])
+
+
+def _unable(call: Call, error: BaseException) -> Unavailable:
+    return Unavailable(f"called as {call.signature()}, it raised {type(error).__name__}: {error}")
+
+
+def is_a_fault(error: BaseException, callee: Callee) -> bool:
+    """Whether an error is the code's own, and does not come from how or where it was called."""
+    if isinstance(error, NameError) and not isinstance(error, UnboundLocalError):
+        name = error.name or ""
+        if name in _MODULES or name in callee.script_names:
+            return False
+        is_function = any(
+            getattr(getattr(node, "func", None), "id", None) == name
+            for node in callee.reading.nodes()
+        )
+        return not is_function or bool(difflib.get_close_matches(name, callee.function.__globals__))
+    if isinstance(error, ValueError | IndexError):
+        return bool(re.search(_SHAPE_ERRORS, str(error)))
+    if isinstance(error, TypeError | AttributeError):
+        is_removed = re.search(r"removed|deprecated|Tensor", str(error))
+        return not is_removed and bool(re.search(r"NoneType|^module|callable|argument", str(error)))
+    is_abstract = isinstance(error, NotImplementedError) and callee.owner is not None
+    return not is_abstract and isinstance(
+        error, NameError | ArithmeticError | AssertionError | NotImplementedError | RecursionError
+    )
+
+
+def _is_understood(call: Call, context: Context) -> bool:
+    """Whether names vouch for every role but Y's, and no state is left unset."""
+    callee = call.callee
+    vouched = (
+        hint(slot, callee, context.names) == role or role == "l2" or (role == "Y" and context.names)
+        for slot, role in call.roles.items()
+    )
+    unset = [slot for slot in callee.slots if slot not in call.roles]
+    lacks_state = any(slot.home == Home.ATTRIBUTE and slot.default is None for slot in unset)
+    return all(vouched) and not lacks_state
+
+
+def _likeliest_first(calls: list[Call], context: Context) -> list[Call]:
+    """The layout of the file's other functions, or else the course's for its signature."""
+    is_course = bool(calls) and list(calls[0].roles.values())[:3] == ["w", "b", "X"]
+
+    def rank(call: Call) -> tuple[bool, bool]:
+        shared = (
+            replace(layout, signed=False, bias_last=False) == call.layout
+            or (layout.columns, layout.weights, layout.bias, None)
+            == (call.layout.columns, call.layout.weights, call.layout.bias, call.slot("Y"))
+            for layout in context.layouts
+        )
+        return not any(shared), call.layout.columns != is_course
+
+    return sorted(calls, key=rank)
+
+
+def _first_that_runs(calls: list[Call]) -> tuple[Call, Results | BaseException]:
+    errors = []
+    for call in calls:
+        try:
+            return call, outputs.results(call, probe())
+        except Unavailable:
+            raise
+        except (Exception, SystemExit) as error:
+            errors.append(error)
+    return calls[0], errors[0]
+
+
+def _unread(wanted: set[str], call: Call) -> dict[str, Output]:
+    quantities = sorted(wanted | ({"db"} if "dw" in wanted else set()))
+    return {quantity: Output(quantity, call, ("returned",)) for quantity in quantities}
+
+
+def _read(wanted: set[str], call: Call, first: Results, is_named: bool) -> dict[str, Output]:
+    callee = call.callee
+    is_template = not any(leaf is not None and leaf.any() for leaf in first.values())
+    if is_template and not callee.uses(r"print|yield") and not callee.reading.attributes_written:
+        return outputs.completed({}, call, first, probe().n) or _unread(wanted, call)
+    if not callee.uses(LOGISTIC) or callee.uses(trainers.RESCALES):
+        return {}
+    if wanted == {"predict"}:
+        labels = first.get(("returned",))
+        are_labels = labels is not None and set(labels.flat) <= {0, 1} and labels.size > 1
+        return _unread(wanted, call) if are_labels else {}
+    found = outputs.completed({}, call, first, probe().n)
+    if found.keys() & wanted:
+        return found
+    return _unread(wanted, call) if is_named and ("returned",) in first else {}

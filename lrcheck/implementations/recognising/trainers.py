@@ -1,0 +1,201 @@
+"""Finding how to call code that trains: by its steps, or else by where it ends."""
+
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from itertools import islice, product
+from math import isclose
+from typing import Any
+
+import numpy as np
+
+from lrcheck.implementations.calling.callees import Callee, Slot
+from lrcheck.implementations.calling.calls import Call, Path, leaves
+from lrcheck.implementations.calling.layouts import containers, layouts, variations
+from lrcheck.implementations.calling.parts import Evidence
+from lrcheck.implementations.calling.roles import Roles, assignments, hint, readings_of_names
+from lrcheck.implementations.definitions import Unavailable
+from lrcheck.implementations.formulas import probe, training_set
+from lrcheck.implementations.guards import Patience
+from lrcheck.implementations.recognising.evaluators import Context
+from lrcheck.implementations.recognising.training import (
+    FAR_FROM_OPTIMUM,
+    NEAR_OPTIMUM,
+    RATE,
+    STEPS,
+    Step,
+    Trainer,
+    measure_step,
+    start,
+)
+from lrcheck.logistic import propagate
+
+NAME = r"fit|train|optimi[sz]|descen[td]|ascent|learn|newton|sgd|(^|_)gd($|_)"
+_ROLES = ("w", "b", "X", "Y", "steps", "rate", "l2", "m", "d", "tolerance", "spare")
+_MAX_ASSIGNMENTS = 24
+_MAX_PRICE = 2  # training is slow, so only likely assignments are tried
+_MAX_LINES = 100_000  # under half a second of training
+_MAX_FITS = 4  # ways of calling that are given a whole training run
+# (rate, steps, copies of the data): for Newton, for means, for sums or SGD, and for a tiny rate
+_FIT_SETTINGS = ((1.0, 20, 1), (0.5, 150, 1), (0.02, 150, 1), (0.02, 1500, 1), (0.001, 500, 25))
+_SETTLED = 1e-3  # training that gains less than this share in twice the steps has ended
+_MAX_SHRINKAGE = 0.5  # a "step" that loses most of w is a gradient, not a step
+RESCALES = r"\b(min|max|ptp)\b|normali|scal"
+# Code with these words may rightly end elsewhere than at the optimum of the data it is given.
+_EXCUSES = RESCALES + r"|split|valid|class_w|balanc|\bsign\b|l1|tol|patience|smooth|poly"
+
+
+class Undecided(Unavailable):
+    """The code trains, but whether it trains the right model cannot be told."""
+
+
+def recognise(callee: Callee, context: Context, fixed: Mapping[Slot, Any]) -> Trainer | None:
+    """The trainer that this function is, with `fixed` for the slots that take functions."""
+    patience = Patience()
+    ran: list[Trainer] = []
+    mistaken: list[Trainer] = []
+    for roles in _assignments(callee, context):
+        trainers = list(_trainers(callee, roles, context.text, fixed, patience))
+        found = _by_its_steps(trainers, patience)
+        if found and found.evidence == Evidence.RIGHT:
+            return found
+        if any(context.names.get(slot.name, role) != role for slot, role in roles.items()):
+            continue  # A call that the file's other functions contradict can acquit, but not accuse.
+        ran += trainers
+        mistaken += [found] if found else []
+        if trainers and all(hint(slot, callee, {}) == role for slot, role in roles.items()):
+            break  # The names leave no doubt that this is the call.
+    return mistaken[0] if mistaken else _by_its_end(ran[:_MAX_FITS], Patience())
+
+
+def _assignments(callee: Callee, context: Context) -> Iterator[Roles]:
+    """Those with a number of steps come first, for they show the most."""
+    seen = []
+    for has_steps, names in product((True, False), readings_of_names(callee, context.names)):
+        found = list(islice(role_assignments(callee, names, has_steps), _MAX_ASSIGNMENTS))
+        for price, roles in found:
+            is_wanted = ("steps" in roles.values()) == has_steps and roles not in seen
+            if is_wanted and price <= found[0][0] + _MAX_PRICE:
+                seen.append(roles)
+                yield roles
+
+
+def calls(callee: Callee, roles: Roles, text: str, fixed: Mapping[Slot, Any]) -> list[Call]:
+    given = set(roles.values())
+    biases = ("separate", "inside", "ones")[("w" in given) :] if "b" not in given else ("separate",)
+    found = layouts(given, biases, containers(callee.words, text))
+    strengths = [slot for slot in callee.slots if type(slot.default) in (int, float)]
+    fixed = {s: 0.0 for s in strengths if s not in roles and hint(s, callee, {}) == "l2"} | {
+        **fixed
+    }
+    return [Call(callee, roles, layout, fixed, True, _MAX_LINES) for layout in found]
+
+
+def role_assignments(
+    callee: Callee, names: Mapping[str, str] | None, has_steps: bool = False
+) -> Iterator[tuple[int, Roles]]:
+    needed = {"X", "Y", "steps"} if has_steps else {"X", "Y"}
+    return assignments(callee, names, _ROLES, lambda roles: len(needed - roles))
+
+
+def _trainers(
+    callee: Callee, roles: Roles, text: str, fixed: Mapping[Slot, Any], patience: Patience
+) -> Iterator[Trainer]:
+    """The calls that run and leave something with the shape of the parameters."""
+    X, Y, _ = training_set()
+    for call in calls(callee, roles, text, fixed):
+        values = call.values(*start(len(X)), X, Y, rate=RATE / 10, steps=STEPS, l2=0.0)
+        outcome = patience.attempt(call.run, values)
+        if outcome is None:
+            continue
+        slot = call.slot("w")
+        started = {name: v for name, v in outcome.arguments.items() if slot and slot.name == name}
+        found = leaves(outcome._replace(arguments=started))
+        sizes = {path: leaf.size for path, leaf in found if leaf is not None}
+        for paths in _parameter_paths(sizes, call, len(X)):
+            for layout in variations(call.layout):
+                yield Trainer(replace(call, layout=layout), paths)
+
+
+def _parameter_paths(sizes: dict[Path, int], call: Call, n: int) -> list[tuple[Path, ...]]:
+    def sized(size: int) -> list[Path]:
+        return [path for path in sizes if sizes[path] == size]
+
+    if call.layout.bias != "separate":
+        return [(path,) for path in sized(n + 1)]
+    biases = [path for path in sized(1) if sizes.get(path[:-1]) not in (n, n + 1)]
+    return [(w, b) for w in sized(n) for b in sorted(biases, key=lambda b: not _is_bias(b))[:4]]
+
+
+def _is_bias(path: Path) -> bool:
+    return bool(re.search(r"^_?b_?$|bias|intercept", str(path[-1])))
+
+
+def _by_its_steps(trainers: list[Trainer], patience: Patience) -> Trainer | None:
+    mistaken = None
+    for trainer in trainers:
+        if not (trainer.call.slot("steps") or trainer.call.slot("w")):
+            continue
+        step = patience.attempt(measure_step, trainer, probe())
+        if step and not trainer.call.slot("steps") and step.size * step.decay > _MAX_SHRINKAGE:
+            continue
+        if step and _is_descent(step):
+            return replace(trainer, evidence=Evidence.RIGHT)
+        if step and abs(step.bias_size) < abs(step.size) * 1e-6:
+            if _forgets_its_bias(trainer):
+                return replace(trainer, evidence=Evidence.MISTAKEN)
+        elif step and (not mistaken or (mistaken[1].mistake and not step.mistake)):
+            mistaken = trainer, step
+    return replace(mistaken[0], evidence=Evidence.MISTAKEN) if mistaken else None
+
+
+def _is_descent(step: Step) -> bool:
+    return not step.mistake and step.size > 0 and isclose(step.size, step.bias_size, rel_tol=1e-3)
+
+
+def _forgets_its_bias(trainer: Trainer) -> bool:
+    """Whether a bias that never moves is a fault, and not just a model without one."""
+    is_optional = any(
+        isinstance(slot.default, bool) and re.search("bias|intercept", slot.name)
+        for slot in trainer.callee.slots
+    )
+    is_returned = trainer.paths == (("returned", 0), ("returned", 1))
+    is_bias = is_returned or _is_bias(trainer.paths[-1])
+    return bool(trainer.call.slot("b")) or (is_bias and not is_optional)
+
+
+def _by_its_end(trainers: list[Trainer], patience: Patience) -> Trainer | None:
+    """The trainer that gets to the optimum, or one that plainly never will."""
+    ends: dict[tuple[float, int, int], float] = {}
+    for settings in _FIT_SETTINGS:
+        for trainer in trainers:
+            if settings != _FIT_SETTINGS[0] and not _can_use(trainer.call, settings):
+                continue
+            fit = replace(trainer, fit_settings=settings, evidence=Evidence.RIGHT)
+            excess = patience.attempt(_excess_cost, fit)
+            if excess is not None and excess < NEAR_OPTIMUM:
+                return fit
+            ends[settings] = min(ends.get(settings, np.inf), -np.inf if excess is None else excess)
+    if not trainers or not (trainers[0].callee.named(NAME) or trainers[0].call.slot("steps")):
+        return None
+    first, settings = trainers[0], min(ends, key=ends.__getitem__)
+    is_under_control = first.call.slot("rate") and first.call.slot("steps")
+    if is_under_control and ends[settings] > FAR_FROM_OPTIMUM and not first.callee.uses(_EXCUSES):
+        longer = replace(first, fit_settings=(settings[0], 2 * settings[1], settings[2]))
+        excess = patience.attempt(_excess_cost, longer)
+        if excess is not None and not excess < ends[settings] * (1 - _SETTLED):
+            return replace(first, fit_settings=settings)
+    raise Undecided("its steps are not plain gradient descent, and it did not reach the optimum")
+
+
+def _can_use(call: Call, settings: tuple[float, int, int]) -> bool:
+    """Whether these settings would change anything: only copies can stand in for a rate."""
+    return (
+        not call.slot("rate") if settings[2] > 1 else bool(call.slot("rate") or call.slot("steps"))
+    )
+
+
+def _excess_cost(fit: Trainer) -> float:
+    X, Y, least = training_set()
+    w, b = fit(X, Y)
+    return propagate(w, b, X, Y).cost - least if np.isfinite(np.append(w, b)).all() else np.inf

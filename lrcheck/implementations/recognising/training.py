@@ -1,0 +1,109 @@
+"""A user's training code as `descend` or `fit`, and what one of its steps is made of."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from lrcheck.implementations.calling.callees import Callee, Outcome, Slot
+from lrcheck.implementations.calling.calls import Call, Path, follow
+from lrcheck.implementations.calling.parts import Evidence
+from lrcheck.implementations.formulas import Mistake, Probe, formulas
+from lrcheck.implementations.record import Array, Misshapen
+
+STEPS = 10  # the fewest at which the common `i % (steps // 10)` does not divide by zero
+RATE = 0.1  # stable on features up to 1 in size, even for a sum over the examples
+NEAR_OPTIMUM = 1e-3  # in cost: half a percent of the way from zero weights
+FAR_FROM_OPTIMUM = 1e-2  # more than the noise of stochastic descent
+_EXACT = 1e-5  # plain descent fits to rounding; momentum or minibatches miss by the rate or more
+_MAX_DECAY = 100  # beyond this a "penalty" is only explaining the step by the steps before it
+
+
+@dataclass(frozen=True)
+class Trainer:
+    call: Call
+    paths: tuple[Path, ...]  # to w and b, or to θ
+    evidence: Evidence = Evidence.NAMED
+    fit_settings: tuple[float, int, int] | None = None  # rate, steps and copies of the data
+
+    def __call__(self, X: Array, Y: Array, **settings: Any) -> tuple[Array, float]:
+        """`fit` if there are settings for it, and otherwise `descend`."""
+        return self._parameters(self.outcome(X, Y, **settings), len(X))
+
+    def outcome(self, X: Array, Y: Array, **settings: Any) -> Outcome:
+        """Of the last call. A function that takes a single step is called once for each."""
+        outcome = self.call.checked(self.values(X, Y, **settings))
+        takes_one_step = not self.call.slot("steps") and not self.fit_settings
+        for _ in range(settings["steps"] - 1 if takes_one_step else 0):
+            reached = self._parameters(outcome, len(X))
+            outcome = self.call.checked(self.values(X, Y, start=reached, **settings))
+        return outcome
+
+    def values(self, X: Array, Y: Array, **settings: Any) -> dict[Slot, Any]:
+        rate, steps, copies = self.fit_settings or (settings["learning_rate"], settings["steps"], 1)
+        w, b = settings.get("start") or start(len(X))
+        X, Y = np.tile(X, copies), np.tile(Y, copies)
+        return self.call.values(w, b, X, Y, rate=rate, steps=steps, l2=0.0)
+
+    @property
+    def callee(self) -> Callee:
+        return self.call.callee
+
+    def changing(self, change: Callable[[Call], Call]) -> "Trainer":
+        return replace(self, call=change(self.call))
+
+    def _parameters(self, outcome: Outcome, n: int) -> tuple[Array, float]:
+        parts = [np.array(follow(outcome, path), dtype=float) for path in self.paths]
+        if [part.size for part in parts] not in ([n, 1], [n + 1]):
+            shapes = " and ".join(str(part.shape) for part in parts)
+            raise Misshapen(f"training on {n} features left parameters of shape {shapes}")
+        if len(parts) == 1:
+            return self.call.layout.split(parts[0])
+        return parts[0].reshape(-1, 1), parts[1].item()
+
+
+class Step(NamedTuple):
+    """One step subtracts size·(dw + decay·w) from w, and likewise from b."""
+
+    size: float
+    decay: float
+    bias_size: float
+    bias_decay: float
+    mistake: Mistake | None
+
+
+def start(n: int) -> tuple[Array, float]:
+    """Where training starts, if we have the choice. Zeros would hide a penalty."""
+    return np.resize([0.5, -0.25], (n, 1)), 0.5
+
+
+def measure_step(descend: Callable[..., Any], probe: Probe, rate: float = RATE) -> Step | None:
+    """Explain a step as a multiple of the gradient and of the parameters, if that can be done."""
+    moves, points, gradients = [], [], []
+    for X, Y in probe.data[:3]:
+        w, b = descend(X, Y, learning_rate=rate, steps=STEPS)
+        next_w, next_b = descend(X, Y, learning_rate=rate, steps=STEPS + 1)
+        points.append(np.append(b, w))
+        moves.append(points[-1] - np.append(next_b, next_w))
+        if not (np.isfinite(moves[-1]).all() and moves[-1].any()):
+            return None
+        dw, db = (formulas(quantity, w, b, X, Y) for quantity in ("dw", "db"))
+        gradients.append({key: np.append(db[key], dw[key]) / probe.m for key in dw})
+    for mistake in gradients[0]:
+        table = np.stack([[row[mistake] for row in gradients], points, moves], axis=-1)
+        (size, pull), missed = _regress(table[:, 1:].reshape(-1, 3))
+        (bias_size, bias_pull), bias_missed = _regress(table[:, 0])
+        if missed + bias_missed < _EXACT * np.linalg.norm(moves) and (
+            abs(pull) < _MAX_DECAY * abs(size)
+        ):
+            return Step(size, pull / size, bias_size, bias_pull / size, mistake)
+    return None
+
+
+def _regress(table: Array) -> tuple[list[float], float]:
+    """The last column as a mix of the others, and by how much that misses."""
+    if not np.isfinite(table).all():
+        return [0.0, 0.0], np.inf
+    mix = np.linalg.lstsq(table[:, :-1], table[:, -1])[0]
+    return mix.tolist(), float(np.linalg.norm(table[:, :-1] @ mix - table[:, -1]))

@@ -1,0 +1,67 @@
+"""What cannot be judged is unchecked: neither passed nor accused."""
+
+import pytest
+
+from tests.examining import examined
+
+COST = "def cost(t, X, y): return losses(X @ t, y).mean()\n"
+UNCHECKED = {
+    "only a sigmoid": ("", "no cost, gradient or training"),
+    "linear regression": ("def cost(t, X, y): return np.mean((X @ t - y) ** 2) / 2", "cost"),
+    "a gradient that needs a missing package": (
+        COST + "import absent_package\ndef gradient(t, X, y): return absent_package.go(t, X, y)",
+        "absent_package",
+    ),
+    "a gradient that never ends": (
+        COST + "def gradient(t, X, y):\n    while True: t = sigmoid(t)",
+        "still running",
+    ),
+    "an L1 penalty": (
+        "def cost(t, X, y, lam): return losses(X @ t, y).mean() + 0.5 * abs(t).sum()",
+        "not the L2",
+    ),
+    "a lone gradient of doubtful sign": (
+        "def f(p, q, r): return q.T @ (r - sigmoid(q @ p)) / len(r)",
+        "log-likelihood",
+    ),
+    "a focal loss": (
+        "def focal_loss(t, X, y): return (sigmoid((1 - 2*y) * (X @ t))**2 * losses(X @ t, y)).mean()",
+        "focal_loss",
+    ),
+    "a trainer that holds data back": (
+        "def train(X, y, lr, epochs):\n"
+        "    w, split = np.zeros(X.shape[1]), len(y) // 4 + 1\n"
+        "    for _ in range(epochs):\n"
+        "        w -= lr * X[:split].T @ (sigmoid(X[:split] @ w) - y[:split]) / split\n"
+        "    return w",
+        "did not reach the optimum",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", UNCHECKED)
+def test_it_is_unchecked_with_the_reason_and_a_way_out(name, tmp_path):
+    source, reason = UNCHECKED[name]
+    result = examined(tmp_path, source)
+    assert result.status == "unchecked"
+    assert reason in result.reason
+    assert "lrcheck.Implementation(" in result.advice
+
+
+def test_a_function_that_is_asked_for_is_judged_alone(tmp_path):
+    source = COST + "def gradient(t, X, y): return X.T @ (y - sigmoid(X @ t)) / len(y)"
+    statuses = {name: examined(tmp_path, source, only=name).status for name in ("sigmoid", "cost")}
+    assert statuses == {"sigmoid": "correct", "cost": "correct"}
+    assert examined(tmp_path, source).status == "wrong"
+
+
+def test_a_written_implementation_replaces_inference(tmp_path):
+    source = """
+        import lrcheck
+        def odd(bundle): return losses(bundle["w"].T @ bundle["X"] + bundle["b"], bundle["Y"]).mean()
+        mine = lrcheck.Implementation(cost=lambda w, b, X, Y: odd(dict(w=w, b=b, X=X, Y=Y)))
+        """
+    result = examined(tmp_path, source)
+    assert [(v.name, v.status) for v in result.implementations] == [("mine", "correct")]
+    wrong = examined(tmp_path, source.replace(".mean()", ".sum()"))
+    assert wrong.implementations[0].fault.kind == "reduction"

@@ -1,0 +1,254 @@
+"""Right code in many conventions is found correct, and each function is really checked."""
+
+import pytest
+
+from tests.examining import examined
+
+RIGHT = {
+    "bias last": (
+        """
+        def cost(theta, X, y, lam):
+            return losses(X @ theta, y).mean() + lam / (2 * len(y)) * theta[:-1] @ theta[:-1]
+        def gradient(theta, X, y, lam):
+            return (X.T @ (sigmoid(X @ theta) - y) + lam * np.append(theta[:-1], 0)) / len(y)
+        """,
+        "which comes last",
+    ),
+    "ones appended inside": (
+        """
+        def objective(X, y, theta):
+            X = np.c_[X, np.ones(len(X))]
+            return losses(X @ theta, y).sum(), X.T @ (sigmoid(X @ theta) - y)
+        """,
+        "added inside, and it comes last",
+    ),
+    "dw and db apart": (
+        """
+        def grad_w(X, y, w, b): return X.T @ (sigmoid(X @ w + b) - y) / len(y)
+        def grad_b(X, y, w, b): return np.mean(sigmoid(X @ w + b) - y)
+        """,
+        "a separate bias",
+    ),
+    "one example a call": (
+        """
+        def loss(w, x, y): return losses(np.dot(w, x), y)
+        def gradient(w, x, y): return (sigmoid(np.dot(w, x)) - y) * x
+        """,
+        "one example a call",
+    ),
+    "letters that mislead": (
+        """
+        def f(a, b, c, d):
+            z = a @ c + d
+            return np.mean(sigmoid(z) - b), losses(z, b).mean(), a.T @ (sigmoid(z) - b) / len(b)
+        """,
+        "b: Y",
+    ),
+    "x, y and z that mislead": (
+        """
+        def f(x, y, z): return losses(y @ x, z).mean()
+        def g(x, y, z): return y.T @ (sigmoid(y @ x) - z) / len(z)
+        """,
+        "x: weights",
+    ),
+    "lambda called a learning rate": (
+        """
+        def cost(theta, X, y, learningRate):
+            return losses(X @ theta, y).mean() + learningRate * theta[1:] @ theta[1:]
+        """,
+        "6·‖w‖²/2",
+    ),
+    "inverse strength": (
+        """
+        def cost(w, b, X, y, C=1.0): return losses(X @ w + b, y).sum() + w @ w / (2 * C)
+        def gradient(w, b, X, y, C=1.0):
+            return X.T @ (sigmoid(X @ w + b) - y) + w / C, np.sum(sigmoid(X @ w + b) - y)
+        """,
+        "a penalty of 0.333333",
+    ),
+    "a literal penalty on the bias too": (
+        """
+        def cost(t, X, y): return losses(X @ t, y).mean() + 0.05 * t @ t
+        def gradient(t, X, y): return X.T @ (sigmoid(X @ t) - y) / len(y) + 0.1 * t
+        """,
+        "0.1·‖w‖²/2",
+    ),
+    "sizes and data from the script": (
+        """
+        X, y = np.loadtxt("absent.txt"), np.loadtxt("absent.txt")
+        m = len(y)
+        def cost(theta): return losses(X @ theta, y).sum() / m
+        def gradient(theta): return X.T @ (sigmoid(X @ theta) - y) / m
+        """,
+        "global m",
+    ),
+    "data in the constructor": (
+        """
+        class Objective:
+            def __init__(self, X, y):
+                self.X, self.y = np.c_[np.ones(len(X)), X], y
+            def value(self, theta): return losses(self.X @ theta, self.y).mean()
+            def slope(self, theta): return self.X.T @ (sigmoid(self.X @ theta) - self.y) / len(self.y)
+        """,
+        "Objective.slope",
+    ),
+    "weights kept in .m": (
+        """
+        class Model:
+            def fit(self, X, y, lr=0.1, epochs=100):
+                self.m, self.c = np.zeros(X.shape[1]), 0.0
+                for _ in range(epochs):
+                    e = sigmoid(X @ self.m + self.c) - y
+                    self.m, self.c = self.m - lr * X.T @ e / len(y), self.c - lr * e.mean()
+            def predict(self, X): return X @ self.m + self.c > 0
+        """,
+        "self.m: weights",
+    ),
+    "a penalty behind a switch": (
+        """
+        class Model:
+            def __init__(self, penalty=None, alpha=0.5, lr=0.1, n_iter=100):
+                self.penalty, self.alpha, self.lr, self.n_iter = penalty, alpha, lr, n_iter
+            def fit(self, X, y):
+                self.w = np.zeros(X.shape[1])
+                for _ in range(self.n_iter):
+                    g = X.T @ (sigmoid(X @ self.w) - y) / len(y)
+                    if self.penalty == "l2":
+                        g = g + self.alpha * self.w
+                    self.w = self.w - self.lr * g
+        """,
+        "a penalty of 3",
+    ),
+    "one step a call": (
+        """
+        def update(theta, X, y, alpha): return theta - alpha * X.T @ (sigmoid(X @ theta) - y) / len(y)
+        """,
+        "steps along the gradient",
+    ),
+    "Newton": (
+        """
+        def newton(X, y):
+            t = np.zeros(X.shape[1])
+            while True:
+                a = sigmoid(X @ t)
+                step = np.linalg.solve(X.T * (a * (1 - a)) @ X, X.T @ (a - y))
+                t = t - step
+                if abs(step).max() < 1e-9:
+                    return t
+        """,
+        "newton(X, y)",
+    ),
+    "stochastic descent": (
+        """
+        def train(X, y, lr, epochs):
+            w, b = np.zeros(X.shape[1]), 0.0
+            for _ in range(epochs):
+                for i in np.random.permutation(len(y)):
+                    e = sigmoid(X[i] @ w + b) - y[i]
+                    w, b = w - lr * e * X[i], b - lr * e
+            return w, b
+        """,
+        "lr: rate",
+    ),
+    "momentum on standardised features": (
+        """
+        def train(X, y, lr=0.1, epochs=500):
+            X = np.c_[np.ones(len(X)), (X - X.mean(axis=0)) / X.std(axis=0)]
+            w, v = np.zeros(X.shape[1]), 0
+            for _ in range(epochs):
+                v = 0.9 * v - lr * X.T @ (sigmoid(X @ w) - y) / len(y)
+                w = w + v
+            return w
+        """,
+        "added inside",
+    ),
+    "ascent, with the loss for a report": (
+        """
+        def loss(w, X, y): return losses(X @ w, y).mean()
+        def gradient(w, X, y): return X.T @ (y - sigmoid(X @ w))
+        def train(w, X, y, lr, steps):
+            for _ in range(steps):
+                w = w + lr / len(y) * gradient(w, X, y)
+            return w
+        """,
+        "the sum of the log-likelihood",
+    ),
+    "a recorded cost": (
+        """
+        def train(X, y, lr, epochs):
+            w, history = np.zeros(X.shape[1]), []
+            for i in range(epochs):
+                if i % 10 == 0:
+                    history.append(np.mean(np.logaddexp(0, X @ w) - y * (X @ w)))
+                w -= lr * X.T @ (sigmoid(X @ w) - y) / len(y)
+            return w, history
+        """,
+        "train(",
+    ),
+    "a Hessian and a softmax": (
+        """
+        def cost(t, X, y): return losses(X @ t, y).mean()
+        def hessian(t, X): return X.T * (sigmoid(X @ t) * sigmoid(-X @ t)) @ X / len(X)
+        def softmax(z):
+            e = np.exp(z - z.max(axis=0))
+            return e / e.sum(axis=0)
+        """,
+        "softmax, by columns",
+    ),
+    "float32": (
+        """
+        def cost_and_gradient(t, X, y):
+            t, X, y = (np.float32(a) for a in (t, X, y))
+            return losses(X @ t, y).mean(), X.T @ (sigmoid(X @ t) - y) / len(y)
+        """,
+        "the mean of the loss",
+    ),
+    "beside other models and metrics": (
+        """
+        def cost(w, X, y): return losses(X @ w, y).mean()
+        def gradient(w, X, y): return X.T @ (sigmoid(X @ w) - y) / len(y)
+        def mse(y, p): return np.mean((y - p) ** 2)
+        def compute_gradient(y, tx, w): return tx.T @ (tx @ w - y) / len(y)
+        def descend(y, tx, w, max_iters, gamma):
+            for _ in range(max_iters):
+                w = w - gamma * compute_gradient(y, tx, w)
+            return w
+        def sigmoid_prime(z): return sigmoid(z) * sigmoid(-z)
+        def accuracy(w, X, y): return np.mean((X @ w > 0) == y)
+        """,
+        "gradient(w, X, y)",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", RIGHT)
+def test_right_code_is_correct(name, tmp_path):
+    source, inferred = RIGHT[name]
+    result = examined(tmp_path, source)
+    assert result.status == "correct", result.reason
+    assert inferred in "; ".join(p for v in result.implementations for p in v.convention)
+
+
+def test_plain_python_on_lists_is_only_fragile(tmp_path):
+    source = """
+        import math
+        def h(theta, row): return 1 / (1 + math.exp(-sum(t * x for t, x in zip(theta, [1] + row))))
+        def cost(theta, rows, labels):
+            pairs = zip(rows, labels)
+            return -sum(math.log(h(theta, r) if y else 1 - h(theta, r)) for r, y in pairs) / len(rows)
+        """
+    assert examined(tmp_path, source, prelude="").status == "fragile"
+
+
+@pytest.mark.parametrize("guarded", ["a + 1e-5", "a + 1e-15", "np.clip(a, 1e-3, 1)"])
+def test_a_guarded_logarithm_is_only_fragile(guarded, tmp_path):
+    source = f"""
+        def safe(a): return np.log({guarded})
+        def cost(t, X, y):
+            a = sigmoid(X @ t)
+            return -np.mean(y * safe(a) + (1 - y) * safe(1 - a))
+        def gradient(t, X, y): return X.T @ (sigmoid(X @ t) - y) / len(y)
+        """
+    assert examined(tmp_path, source).status == "fragile"
+    wrong = source.replace("/ len(y)", "/ len(y) * 1.01")
+    assert examined(tmp_path, wrong).status == "wrong"

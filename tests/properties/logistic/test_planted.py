@@ -1,0 +1,115 @@
+"""Each property catches a planted bug, with nothing else to help it."""
+
+import unittest
+from dataclasses import replace
+from itertools import count
+
+import numpy as np
+import pytest
+
+from lrcheck import Implementation, logistic
+from lrcheck.properties import PROPERTIES
+from lrcheck.properties.logistic.subject import Subject
+from tests.test_reference import reference
+
+RIGHT = reference()
+NAMED = {str(holds): holds for holds in PROPERTIES}
+
+
+def squared_error(w, b, X, Y):
+    return np.mean((logistic.probabilities(w, b, X) - Y) ** 2)
+
+
+def textbook(w, b, X, Y):
+    A = 1 / (1 + np.exp(-(w.T @ X + b)))
+    return -np.mean(Y * np.log(A) + (1 - Y) * np.log(1 - A))
+
+
+def zeroing(w, b, X, Y):
+    cost = RIGHT.cost(w, b, X, Y)
+    w[0] = 0
+    return cost
+
+
+def gradient_with(change):
+    return lambda w, b, X, Y: change(*RIGHT.gradient(w, b, X, Y), w)
+
+
+def cost_plus(extra):
+    return lambda w, b, X, Y: RIGHT.cost(w, b, X, Y) + extra(w, X, Y)
+
+
+calls = count()
+BUGS = {
+    "runs": {"cost": cost_plus(lambda w, X, Y: 0 * X[0, 1])},
+    "shapes_are_right": {"gradient": gradient_with(lambda dw, db, w: (dw.ravel(), db))},
+    "arguments_are_unchanged": {"cost": zeroing},
+    "repeated_calls_agree": {"cost": cost_plus(lambda w, X, Y: next(calls) % 2 * 1e-4)},
+    "sigmoid_matches_oracle": {"sigmoid": lambda z: logistic.sigmoid(1.001 * z)},
+    "softmax_normalises_rows": {"softmax": lambda z: logistic.softmax(z.T).T},
+    "probabilities_match_oracle": {"probabilities": lambda w, b, X: logistic.sigmoid(w.T @ X)},
+    "predict_thresholds_at_half": {
+        "predict": lambda w, b, X: logistic.probabilities(w, b, X) > 0.501
+    },
+    "cost_matches_oracle": {"cost": cost_plus(lambda w, X, Y: 1e-4)},
+    "gradient_matches_oracle": {"gradient": gradient_with(lambda dw, db, w: (dw * 1.0001, db))},
+    "hessian_matches_oracle": {"hessian": lambda w, b, X, Y: Y.size * logistic.hessian(w, b, X)},
+    "gradient_matches_own_cost": {"cost": cost_plus(lambda w, X, Y: 1e-3 * np.sum(w**2))},
+    "integers_act_as_floats": {
+        "gradient": gradient_with(lambda dw, db, w: (dw.astype(w.dtype), db))
+    },
+    "cost_lies_below_chords": {"cost": squared_error},
+    "cost_lies_above_tangents": {"gradient": gradient_with(lambda dw, db, w: (dw / 2, db / 2))},
+    "hessian_has_no_negative_eigenvalue": {
+        "hessian": None,
+        "gradient": gradient_with(lambda dw, db, w: (dw - 0.01 * w, db)),
+    },
+    "cost_is_negative_log_likelihood": {"cost": lambda *args: RIGHT.cost(*args) / np.log(10)},
+    "gradient_vanishes_at_the_fit": {
+        "gradient": gradient_with(lambda dw, db, w: (dw + w / 99, db))
+    },
+    "small_step_lowers_the_cost": {"gradient": gradient_with(lambda dw, db, w: (-dw, db))},
+    "batch_is_mean_of_examples": {"cost": lambda w, b, X, Y: RIGHT.cost(w, b, X, Y) * Y.size},
+    "example_order_is_irrelevant": {"cost": lambda w, b, X, Y: RIGHT.cost(w, b, X, np.sort(Y))},
+    "duplicating_examples_changes_nothing": {"cost": cost_plus(lambda w, X, Y: 1e-3 / Y.size)},
+    "permuting_features_permutes_dw": {"cost": cost_plus(lambda w, X, Y: w[0, 0] ** 2 / 100)},
+    "flipping_labels_mirrors_parameters": {"cost": cost_plus(lambda w, X, Y: Y.mean() / 100)},
+    "steps_follow_the_gradient": {"descend": reference(l2=0.01).descend},
+    "recorded_cost_is_right": {"last_cost": lambda *a, **k: RIGHT.last_cost(*a, **k) * 1.02},
+    "fit_reaches_the_optimum": {"fit": reference(l2=5).fit},
+    "large_logits_stay_right": {"cost": textbook},
+    "steps_stay_right_at_large_logits": {
+        "descend": lambda X, Y, **settings: logistic.descend(np.clip(X, -99, 99), Y, **settings)
+    },
+}
+
+
+@pytest.mark.parametrize("holds", PROPERTIES)
+def test_it_catches_its_bug(holds):
+    with pytest.raises(AssertionError, match="But for reference"):
+        holds(replace(RIGHT, **BUGS[str(holds)]), examples=40)
+
+
+def test_a_failure_on_a_generated_problem_shrinks():
+    faulty = replace(RIGHT, cost=cost_plus(lambda w, X, Y: 0.1 * (X.shape[0] > 2)))
+    w, b, X, _ = NAMED["cost_matches_oracle"].failure(Subject(faulty), seed=0, examples=40).problem
+    assert X.shape == (3, 1)
+    assert {*w.flat, b, *X.flat} <= {-1, 0, 1}
+
+
+def test_a_property_that_does_not_apply_is_skipped_and_not_passed():
+    with pytest.raises(unittest.SkipTest, match="needs gradient"):
+        NAMED["gradient_matches_oracle"](Implementation(cost=RIGHT.cost))
+
+
+def test_a_function_is_inferred_and_an_unknown_one_fails():
+    NAMED["cost_matches_oracle"](textbook)
+    with pytest.raises(AssertionError, match="cannot be checked"):
+        NAMED["runs"](lambda text: text.upper())
+
+
+def test_an_implementation_needs_callables():
+    with pytest.raises(TypeError, match="at least one of"):
+        Implementation()
+    with pytest.raises(TypeError, match="cost must be a function"):
+        Implementation(cost=0.5)

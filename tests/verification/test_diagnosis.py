@@ -1,0 +1,109 @@
+"""Each fault is caught, named, placed and reproduced."""
+
+import pytest
+
+from lrcheck.implementations.loading import load
+from lrcheck.verification.examination import examine
+from tests.benchmarks.planted import cases
+from tests.examining import PRELUDE, examined, fault_of
+
+# One case of each form, moving through the conventions and the kinds of name.
+_BY_FORM = {}
+for _case in cases():
+    if "-stable-" in _case.id:
+        _BY_FORM.setdefault(_case.id.split("-")[1], []).append(_case)
+PLANTED = [found[7 * i % len(found)] for i, found in enumerate(_BY_FORM.values())]
+
+
+@pytest.mark.parametrize("case", PLANTED, ids=lambda case: case.id)
+def test_a_planted_fault_is_caught_and_named(case, tmp_path):
+    path = tmp_path / "submission.py"
+    path.write_text(case.source, encoding="utf-8")
+    result = examine(load(path), examples=10)
+    assert result.status in case.statuses
+    if result.status in ("wrong", "fragile"):
+        assert fault_of(result).kind == case.kind
+
+
+GRADIENT = "def gradient(t, X, y): return X.T @ (sigmoid(X @ t) - y) / len(y)\n"
+TRAINER = """
+def train(X, y, lr, epochs):
+    w, b, costs = np.zeros(X.shape[1]), 0.0, []
+    for _ in range(epochs):
+        a = sigmoid(X @ w + b)
+        costs.append(losses(X @ w + b, y).mean())
+        w = w - lr * X.T @ (a - y) / len(y)
+        b = b - lr * np.mean(a - y)
+    return w, b, costs
+"""
+OTHERS = {
+    "the bias is left out of z": """
+def propagate(w, b, X, Y):
+    A = sigmoid(w.T @ X)
+    return X @ (A - Y).T / Y.size, np.mean(A - Y), losses(w.T @ X, Y).mean()
+""",
+    "1.001 times": "def cost(t, X, y): return losses(X @ t, y).mean() * 1.001\n" + GRADIENT,
+    "no known mistake": "def cost(t, X, y): return losses(X @ t, y)[1:].sum() / len(y)\n"
+    + GRADIENT,
+    "integer array": """
+def gradient(t, X, y):
+    g = np.zeros_like(t)
+    g[:] = X.T @ (sigmoid(X @ t) - y) / len(y)
+    return g
+""",
+    "is random": GRADIENT.replace("len(y)", "len(y) + 1e-4 * np.random.default_rng().random()"),
+    "never updated": TRAINER.replace("lr * np.mean(a - y)", "0"),
+    "learning rate is ignored": TRAINER.replace("lr *", "0.05 *"),
+    "base 2": TRAINER.replace(".mean())", ".mean() / np.log(2))"),
+    "settles away": TRAINER.replace("    return", "        return"),
+    "softmax's formula": GRADIENT + "def softmax(z): return np.exp(z) / np.exp(z).sum(axis=None)",
+}
+
+
+@pytest.mark.parametrize("cause", OTHERS)
+def test_other_faults(cause, tmp_path):
+    result = examined(tmp_path, OTHERS[cause])
+    assert result.status == "wrong"
+    assert cause in fault_of(result).cause
+
+
+def test_the_report_gives_the_line_the_values_and_a_snippet_that_shows_them(tmp_path, capsys):
+    source = """
+def propagate(w, b, X, Y):
+    A = sigmoid(w.T @ X + b)
+    dw = X @ (A - Y).T
+    return {"dw": dw, "db": np.mean(A - Y)}, losses(w.T @ X + b, Y).mean()
+"""
+    fault = fault_of(examined(tmp_path, source))
+    assert (fault.location.function, fault.location.source) == ("propagate", "dw = X @ (A - Y).T")
+    assert (fault.got, fault.due) == ("dw = -0.3163673", "-0.1581836")
+    exec(PRELUDE + source + fault.snippet, {})
+    assert "-0.316367" in capsys.readouterr().out
+
+
+def test_the_line_where_a_flat_array_met_a_column(tmp_path):
+    source = """
+def cost(t, X, y): return losses(X @ t, y.ravel()).mean()
+def gradient(t, X, y):
+    a = sigmoid(X @ t).reshape(-1, 1)
+    error = a - y.ravel()
+    return X.T @ error / len(y)
+"""
+    fault = fault_of(examined(tmp_path, source))
+    assert fault.cause == "(4, 1) met (4,) and was broadcast to (4, 4)"
+    assert fault.location.source == "error = a - y.ravel()"
+
+
+def test_a_wrong_sigmoid_is_the_one_cause_of_all_that_use_it(tmp_path):
+    source = "import numpy as np\ndef sigmoid(z): return 1 / (1 + np.exp(z))\n" + GRADIENT
+    result = examined(tmp_path, source, prelude="")
+    assert [v.status for v in result.implementations] == ["wrong", "wrong"]
+    assert {v.fault.location.function for v in result.implementations} == {"sigmoid"}
+
+
+def test_a_right_gradient_is_proved_and_a_clipped_one_is_not(tmp_path):
+    def proofs(source):
+        return [v.proof for v in examined(tmp_path, source).implementations if v.proof]
+
+    assert "proved for n = 2, m = 3" in proofs(GRADIENT)[0]
+    assert not proofs(GRADIENT.replace("sigmoid(X @ t)", "sigmoid(np.clip(X @ t, -90, 90))"))

@@ -33,7 +33,8 @@ def find_cause(
         *rearrangements(problem, evidence, wrong),
         *fitted(problem, evidence, wrong),
     ]
-    misfits = [_misfit(repair, evidence) for repair in repairs]
+    agreed = [e for e in survey.evidence if e.reading.excess <= 0 and e.reading.step]
+    misfits = [_misfit(repair, [*evidence, *agreed]) for repair in repairs]
     ranked = sorted(
         (pair for pair in zip(misfits, repairs, strict=True) if pair[0] <= MARGIN),
         key=lambda pair: (pair[1].is_variant, pair[0]),

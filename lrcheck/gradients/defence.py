@@ -157,7 +157,7 @@ class Defence:
 def _sizes(evidence: Evidence) -> tuple[float, float]:
     """The claimed slope along a line, and what it would be if all entries were the largest."""
     line, problem = evidence.line, evidence.line.problem
-    size = max(abs(evidence.claimed), norm(problem.claim.entries[line.entries] * line.direction))
+    size = line.effect
     reach = norm(line.direction / problem.wide_scale[line.entries])
     return size, max(size, float(np.abs(problem.claim.entries * problem.x).max()) * reach)
 

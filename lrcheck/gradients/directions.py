@@ -63,10 +63,10 @@ def median(sizes: Vector) -> float:
     return float(np.partition(sizes, middle)[middle]) if zeros < sizes.size else 0.0
 
 
-def halve(x: Vector, entries: Indices) -> list[Indices]:
-    """Two groups of entries, by size: kinks and edges gather at zero and at ties."""
-    sizes = np.abs(x[entries])
-    order = np.argsort(sizes, kind="stable")
-    zeros = sizes.size - np.count_nonzero(sizes)
-    cut = zeros if 0 < zeros < sizes.size else sizes.size // 2
-    return [np.sort(entries[order[:cut]]), np.sort(entries[order[cut:]])]
+def halve(problem: Problem, entries: Indices) -> list[Indices]:
+    """Two groups of entries. Kinks, jumps and edges gather at zeros, zero claims and ties."""
+    sizes = problem.sizes[entries]
+    for special in sizes == 0, problem.claim.entries[entries] == 0:
+        if special.any() and not special.all():
+            return [entries[special], entries[~special]]
+    return [np.sort(half) for half in np.array_split(entries[np.argsort(sizes, kind="stable")], 2)]

@@ -11,7 +11,8 @@ from lrcheck.gradients.problem import Problem
 from lrcheck.gradients.readings import Reading
 from lrcheck.gradients.report import Entry
 
-_PRECISE = 1e-8  # A relative error that longer steps need not improve on.
+_PRECISE = 1e-8  # A relative error that longer steps need not improve on...
+_DECISIVE = 1e-3  # ...and the same beside a discrepancy.
 
 
 class Evidence(NamedTuple):
@@ -63,9 +64,10 @@ def _along(problem: Problem, entry: int, scale: float) -> Evidence:
 
 def _wants_longer(evidence: Evidence) -> bool:
     reading = evidence.reading
-    return reading.flat or (
-        reading.cramped and not reading.error < _PRECISE * abs(evidence.measured)
+    enough = max(
+        _PRECISE * abs(evidence.measured), _DECISIVE * abs(reading.slope) * bool(evidence.claimed)
     )
+    return reading.flat or (reading.cramped and not reading.error < enough)
 
 
 def _improves(longer: Evidence, shorter: Evidence) -> bool:

@@ -24,7 +24,7 @@ def examine(problem: Problem, repairs: Sequence[Repair] = ()) -> tuple[Report, l
         return _non_finite(problem), []
     report, survey = decide(problem)
     if report.verdict != Verdict.MISMATCH or not survey.charge:
-        return replace(report, curve=survey.lines[0].curve()), []
+        return replace(report, curve=survey.evidence[0].line.curve()), []
     confirmed, wrong, fine = _sort_leaves(survey, survey.charge)
     cause = find_cause(survey, [*confirmed, survey.charge.first], wrong, repairs)
     worst = worst_first([evidence.as_entry() for evidence in confirmed])

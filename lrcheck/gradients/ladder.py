@@ -24,9 +24,9 @@ _SINGLE_EPS = 2.0**-23
 def climb(line: Line, goal: float = 0.0, noise: float = 0.0) -> Reading:
     """The best reading that a line gives, or the first that agrees to within `goal`."""
     best = _read(line, BOTH_SIDES, goal, noise)
+    if best.bound > goal and not best.flat and _is_level_beside_x(line):
+        return Reading(0.0, 0.0, step=line.eps**0.5, flat=True)
     if not (best.bound <= goal or best.gap or best.excess > 0):
-        if _is_level_beside_x(line):
-            return Reading(0.0, 0.0, step=line.eps**0.5, flat=True)
         better = min(
             (_read(line, side, goal, noise) for side in (1, -1)), key=lambda one: one.bound
         )
@@ -95,7 +95,9 @@ def _rungs(line: Line, side: int, noise: float) -> Iterator[tuple[Reading, float
     """Each rung's reading and the error of its gap, for as long as f is finite."""
     eps = max(line.eps, line.problem.grain)
     ratio = max(eps ** (-1 / _RUNGS), _LEAST_RATIO)
-    steps = [ratio**-k for k in range(int(-math.log(eps, ratio)), -1, -1)]
+    visible = line.problem.rounding(line.problem.size) / line.effect if line.effect else 0.0
+    lowest = min(max(visible / ratio ** (2 * _BURN_IN), eps), eps ** (1 / 3) / ratio**_BURN_IN)
+    steps = [ratio**-k for k in range(int(-math.log(max(lowest, eps), ratio)), -1, -1)]
     below = None
     for rung, step in enumerate(steps[: 1 - DEPTH]):
         found = line.estimate(steps[rung : rung + DEPTH], ratio, side)

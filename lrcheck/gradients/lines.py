@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lrcheck.gradients.problem import Problem
-from lrcheck.gradients.trees import DOUBLE_EPS, Indices, Vector
+from lrcheck.gradients.trees import DOUBLE_EPS, Indices, Vector, norm
 
 DEPTH = 3  # Steps in one extrapolation. More would reach too far for what they gain.
 BOTH_SIDES = 0
@@ -72,6 +72,11 @@ class Line:
         whole = np.zeros_like(self.problem.x)
         whole[self._where] = self.direction
         return self.problem.claim.along(whole)
+
+    @cached_property
+    def effect(self) -> float:
+        """The size of the claimed slope, whether or not its terms happen to cancel."""
+        return max(abs(self.claimed), norm(self._gradient * self.direction))
 
     def sample(self, t: float) -> Sample:
         if t not in self.samples:

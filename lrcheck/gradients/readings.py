@@ -10,6 +10,7 @@ MARGIN = 2.0  # How many errors away from the measurement a claim must be to con
 LONG_STEP = 0.03  # Beyond this fraction of x, three steps rarely cancel the curvature.
 
 _RATIO = 2.1  # Not 2: steps in a power-of-two ratio share their rounding errors.
+_SPARE = 4  # A longer step costs at most an extrapolation, and a shorter one a whole ladder.
 _ROUNDINGS = 6.0  # Room for the several roundings that a computed f has behind it.
 
 
@@ -53,10 +54,12 @@ def glance(line: Line, goal: float) -> Reading | None:
     """Agreement to within `goal` in two to six calls of f, or None.
 
     It needs no estimate of noise, since agreement to many digits is no accident. The step is the
-    classic cube root of the precision, or longer where rounding would hide the goal.
+    classic cube root of the precision, or longer where rounding, which grows with the number of
+    terms in a sum, would hide the goal.
     """
     classic = max(line.eps, line.problem.grain) ** (1 / 3)
-    h = max(LONG_STEP * min(finest_goal(line.problem) / goal, 1), classic)
+    needed = _SPARE * LONG_STEP * finest_goal(line.problem) / goal
+    h = max(min(max(needed, classic * line.entries.size**0.25), LONG_STEP), classic)
     ahead, behind = line.sample(h).change, line.sample(-h).change
     side = 1 if math.isnan(behind) else -1 if math.isnan(ahead) else BOTH_SIDES
     for depth in range(1, DEPTH + 1):

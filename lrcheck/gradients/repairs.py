@@ -151,11 +151,12 @@ def _decay(
     penalty = problem.target.penalty
     basis, name = penalty(problem.x)
     rate, error = _fit(evidence, mask * basis)
-    if error < 1:
+    moved = {e.entry for e in evidence} - {None}
+    alone = np.count_nonzero(mask * basis) < 2
+    if error < 1 and (len(moved) != 1 or alone):  # One wrong entry among many makes no pattern.
         verb = "is missing a term" if rate > 0 else "has an extra term"
         term = f"{_shortest(abs(rate), max(error, SMOOTH_SOLVER))} * {name}{where}"
         cause = f"{subject} {verb} {term}, as from an L2 penalty (weight decay)"
-        alone = np.count_nonzero(mask * basis) < 2
         yield Repair(
             cause,
             lambda gradient, x: gradient + rate * mask * penalty(x)[0],

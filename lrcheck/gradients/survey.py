@@ -12,7 +12,7 @@ from lrcheck.gradients.ladder import climb
 from lrcheck.gradients.lines import Line
 from lrcheck.gradients.problem import Problem
 from lrcheck.gradients.readings import Reading, finest_goal, glance
-from lrcheck.gradients.trees import Indices, Vector, norm
+from lrcheck.gradients.trees import Indices, Vector, norm, rms
 
 _AGREEMENT = 1e-6  # Of a typical entry's effect. Chance meets this about once in a million.
 _COVERED = 1e-3  # Each entry is pursued until an error of this fraction of it would show...
@@ -20,6 +20,7 @@ _NEGLIGIBLE = 2e-10  # ...or one of this fraction of the largest entry.
 _OVERALL = 1e-5  # An error of this fraction in all entries at once should show, even in float32.
 _FLAT = 1e-13  # Beside the slopes nearby, an error this small is rounding.
 _SHORT = 1e-3  # A best step under this fraction of x was held back by some entry of the line.
+_PROGRESS = 0.75  # A line that leaves more than this share of its entries open has stalled.
 _MOST_LINES = 48  # Enough to give each entry of a small problem a line of its own.
 
 
@@ -28,6 +29,8 @@ class Survey:
 
     Attributes:
         bound: For each entry, the largest error that is not ruled out.
+        overall: The largest relative error, common to all entries, that is not ruled out.
+        evidence: Every line that was read.
         charge: The case against the claim, if there is one. The survey stops there.
         kinks: The signs of the kinks met: True for convex.
         variation: The steepest chord of f that was seen, per unit of x.
@@ -42,7 +45,8 @@ class Survey:
         self.charge: Charge | None = None
         self.kinks: set[bool] = set()
         self.variation = 0.0
-        self.lines: list[Line] = []
+        self.evidence: list[Evidence] = []
+        self.overall = math.inf
         self.outside_kink = False
         self._sizes = np.abs(self.gradient)
         self._wanted = np.maximum(_COVERED * self._sizes, _NEGLIGIBLE * self._sizes.max())
@@ -68,11 +72,12 @@ class Survey:
         __tracebackhide__ = True
         own = directions.own_scale(self.problem, self.scale)[entries]
         self._sweep(entries, own)
+        typical = rms(self.gradient)
         if not self.charge:
-            self._sweep(entries, np.where(self._is_open(entries), self.scale[entries], own))
+            is_coarse = self.bound[entries] > np.minimum(self._wanted[entries], _OVERALL * typical)
+            self._sweep(entries, np.where(is_coarse, self.scale[entries], own))
         self._cover(entries)
-        rms = norm(self.gradient) / math.sqrt(self.gradient.size)
-        if self.charge or (not self.kinks and self.bound[entries].max() <= _OVERALL * rms):
+        if self.charge or (not self.kinks and self.bound[entries].max() <= _OVERALL * typical):
             return
         tiny = self._cramped[entries] & (self.scale[entries] < 0.25)
         self.scale[entries[tiny]] = 1.0  # The size of x was no guide to the distances that matter.
@@ -93,32 +98,36 @@ class Survey:
         total = float(self._sizes[entries].dot(scale))
         if total > self._floor or self.kinks:
             goal = max(_OVERALL * total / 2, math.ulp(0.0))
-            self._examine(entries, scale, self.gradient[entries], goal)
+            reading = self._examine(entries, scale, self.gradient[entries], goal)
+            self.overall = reading.bound / (self.evidence[-1].line.effect or math.ulp(0.0))
 
     def _cover(self, entries: Indices) -> None:
         """Probe again, without the others, the entries that were too small or awkward to see."""
         __tracebackhide__ = True
         pending = [entries]
-        while pending and not self.charge and len(self.lines) < _MOST_LINES:
+        while pending and not self.charge and len(self.evidence) < _MOST_LINES:
             group = pending.pop()
             group = group[self._is_open(group)]
             if not group.size:
                 continue
-            floor = self._floor / _AGREEMENT
-            scale, typical = directions.damp(self.scale[group], self.gradient[group], floor)
-            goal = min(
-                float((self._wanted[group] * scale).min()) / 4, _OVERALL * typical or math.inf
-            )
+            least = self._floor / _OVERALL
+            scale, typical = directions.damp(self.scale[group], self.gradient[group], least)
+            goal = _OVERALL * typical or float((self._wanted[group] * scale).min()) / 4
             signs = directions.inward(self.problem.x[group])
-            reading = self._examine(group, scale, signs, max(goal, self._floor))
+            self._examine(group, scale, signs, max(goal, self._floor))
             left = group[self._is_open(group)]
-            if reading.gap or reading.step < _SHORT or reading.excess > 0:
-                if left.size < group.size:
-                    pending.append(left)
-                elif left.size > 1:
-                    pending += directions.halve(self.problem.x, left)
-            elif (damped := group[scale < self.scale[group] / 2]).size < group.size:
-                pending.append(damped)
+            if left.size <= _PROGRESS * group.size:
+                pending.append(left)
+            elif left.size > 1 and self._is_worth_halving(left):
+                pending += directions.halve(self.problem, left)
+
+    def _is_worth_halving(self, entries: Indices) -> bool:
+        """Whether the last line was spoilt by some of its entries, and badly enough to matter."""
+        line, reading = self.evidence[-1]
+        is_spoilt = reading.gap or reading.step < _SHORT or 10 * reading.bound > line.effect
+        return bool(
+            is_spoilt and self.bound[entries].max() > 10 * self._eps**0.5 * norm(self.gradient)
+        )
 
     def _is_open(self, entries: Indices) -> np.typing.NDArray[np.bool_]:
         reachable = 4 * self._floor / self.scale[entries] + _FLAT * self.variation
@@ -131,7 +140,6 @@ class Survey:
         __tracebackhide__ = True
         problem = self.problem
         line = Line(problem, entries, directions.draw(problem, entries, scale, signs), self._eps)
-        self.lines.append(line)
         goal += line.slack
         reading = glance(line, goal)
         if reading is None:
@@ -144,10 +152,11 @@ class Survey:
             if reading.excess > goal:
                 self.charge = accuse(Evidence(line, reading))
                 self.outside_kink |= reading.excess > TOLERANCE * abs(reading.gap) > 0
-        self._record(line, reading, goal)
+        self.evidence.append(Evidence(line, reading))
+        self._record(line, reading)
         return reading
 
-    def _record(self, line: Line, reading: Reading, goal: float) -> None:
+    def _record(self, line: Line, reading: Reading) -> None:
         entries, bound = line.entries, reading.bound
         if entries.size == 1 and reading.gap:  # Any slope between the two sides' is right.
             bound = reading.error + max(0.0, reading.excess)

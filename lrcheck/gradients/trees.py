@@ -18,6 +18,7 @@ Indices = NDArray[np.intp]
 DOUBLE_EPS = 2.0**-52
 _HALF_EPS = 2.0**-10
 _BFLOAT16_BITS = 8
+_CHECKED_READS = 3  # x, and then the first gradient: later trees come from the same code.
 _NAMESPACE = "lrcheck"
 
 
@@ -88,7 +89,7 @@ class Layout:
     def __init__(self, tree: Any, name: str) -> None:
         self.name = name
         self.leaves: list[Leaf] = []
-        self.size = 0
+        self.size = self._reads = 0
         paths, values, self._structure = _flatten(tree)
         for keys, value in zip(paths, values, strict=True):
             array, eps = as_array(value, name)
@@ -121,10 +122,10 @@ class Layout:
                 raise TypeError(f"{name}{leaf.path} is complex, but {self.name}{leaf.path} is real")
             vector[leaf.span] = array.ravel()
             precisions.append(max(eps, leaf.eps))
-        if not self._structure.is_leaf() and Layout(tree, name).count() != self.count():
-            raise ValueError(
-                f"{name} has parts that {self.name} lacks: their structures must agree"
-            )
+        if self._reads < _CHECKED_READS and not self._structure.is_leaf():
+            self._reads += 1
+            if Layout(tree, name).count() != self.count():
+                raise ValueError(f"{name} has parts that {self.name} lacks")
         return self.release(vector), precisions
 
     def build(self, vector: Vector) -> Any:

@@ -67,9 +67,16 @@ def assess(survey: Survey) -> tuple[Report, str | None]:
         if survey.kinks
         else None
     )
-    if size and worst <= coarsest * size:
+    if size and worst <= coarsest * size * (10 if survey.overall <= coarsest / 2 else 1):
         typical = np.maximum(np.abs(gradient), size / math.sqrt(gradient.size))
-        return _match(float((bound / typical).max())), kink
+        report = _match(float((bound / typical).max()))
+        if report.resolution > 1 / 2 and survey.overall < 1:
+            summary = (
+                f"a common error above {2 * survey.overall:.0e} is ruled out, but at this "
+                f"precision one entry could be off by {2 * worst / size:.0e} of the gradient's norm."
+            )
+            report = replace(report, summary=summary)
+        return report, kink
     if math.isfinite(worst):
         variation = max(survey.variation, slope_to_origin(problem))
         if variation and max(worst / coarsest, size) <= _STATIONARY * variation:

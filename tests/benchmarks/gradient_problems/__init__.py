@@ -57,3 +57,6 @@ def wrong_gradients(grad, x, rng):
     if np.isclose(right[i], right[j], rtol=1e-2, atol=0):
         del versions["two swapped"]
     return versions
+
+
+FRESH = {}

@@ -16,7 +16,7 @@ _BURN_IN = 3  # Rungs whose roughness is seen before any is believed.
 _COVERAGE = 2.5  # An error allows for this many times the worst roughness so far.
 _HALVINGS = 24  # Narrow an interval to well below the length of one stair.
 _STALL = 8  # A jump keeps its size over this many halvings, while a kink's effect vanishes.
-_FINE_STAIRS = 1e-5  # Jumps this close together, or this small beside f, are rounding.
+_FINE_STAIRS = 1e-5  # Jumps this close together, as a fraction of x, are not meant.
 _HIDDEN = 1e3  # Jumps this many times coarser than f's type betray coarser arithmetic inside it.
 _SINGLE_EPS = 2.0**-23
 
@@ -58,7 +58,7 @@ def _read(line: Line, side: int, goal: float, noise: float) -> Reading:
     if not jump:
         return near
     problem = line.problem
-    is_slight = jump <= _FINE_STAIRS * problem.size
+    is_slight = jump <= 8 * _SINGLE_EPS * problem.size
     if is_slight and jump > _HIDDEN * problem.grain * problem.size:
         problem.grain = max(problem.grain, min(jump / problem.size, _SINGLE_EPS))
     coarse = _walk(line, side, goal, max(noise, jump))[0]

@@ -96,6 +96,7 @@ def _pull_forward(
     if by_columns:
         entries = np.array([along(np.eye(1, point.size, i)[0]) for i in range(point.size)])
     else:
-        direction = scatter(outputs.question.rng, np.ones(point.size), None)
+        rng = np.random.default_rng(outputs.question.seed)  # The same direction at every point.
+        direction = scatter(rng, np.ones(point.size), None)
         entries = np.full(point.size, norm(push(direction)) / norm(direction))
     return Claim(entries, [max(leaf.eps, outputs.layout.eps) for leaf in layout.leaves], along)

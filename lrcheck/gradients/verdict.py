@@ -62,6 +62,10 @@ def assess(survey: Survey) -> tuple[Report, str | None]:
     size, worst = norm(gradient), float(bound.max())
     eps = max(problem.layout.eps, problem.target.eps)
     coarsest = min(max(_COARSEST, _COARSEST_ROUNDINGS * eps), 0.5)
+    if any(reading.excess > 0 for _, reading in survey.evidence):
+        coarsest = max(
+            coarsest / 10, _COARSEST_ROUNDINGS / 10 * eps
+        )  # Something had to be excused.
     kink = (
         "f has a kink at x, where any slope between the two sides' is right"
         if survey.kinks

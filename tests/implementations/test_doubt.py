@@ -25,7 +25,7 @@ UNCHECKED = {
         "log-likelihood",
     ),
     "a focal loss": (
-        "def focal_loss(t, X, y): return (sigmoid((1 - 2*y) * (X @ t))**2 * losses(X @ t, y)).mean()",
+        "def focal_loss(t, X, y): return np.mean((sigmoid(X @ t) - y) ** 2 * losses(X @ t, y))",
         "focal_loss",
     ),
     "a trainer that holds data back": (
@@ -58,7 +58,7 @@ def test_a_function_that_is_asked_for_is_judged_alone(tmp_path):
 def test_a_written_implementation_replaces_inference(tmp_path):
     source = """
         import lrcheck
-        def odd(bundle): return losses(bundle["w"].T @ bundle["X"] + bundle["b"], bundle["Y"]).mean()
+        def odd(it): return losses(it["w"].T @ it["X"] + it["b"], it["Y"]).mean()
         mine = lrcheck.Implementation(cost=lambda w, b, X, Y: odd(dict(w=w, b=b, X=X, Y=Y)))
         """
     result = examined(tmp_path, source)

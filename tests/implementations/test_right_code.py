@@ -88,7 +88,8 @@ RIGHT = {
             def __init__(self, X, y):
                 self.X, self.y = np.c_[np.ones(len(X)), X], y
             def value(self, theta): return losses(self.X @ theta, self.y).mean()
-            def slope(self, theta): return self.X.T @ (sigmoid(self.X @ theta) - self.y) / len(self.y)
+            def slope(self, theta):
+                return self.X.T @ (sigmoid(self.X @ theta) - self.y) / len(self.y)
         """,
         "Objective.slope",
     ),
@@ -121,7 +122,8 @@ RIGHT = {
     ),
     "one step a call": (
         """
-        def update(theta, X, y, alpha): return theta - alpha * X.T @ (sigmoid(X @ theta) - y) / len(y)
+        def update(theta, X, y, alpha):
+            return theta - alpha * X.T @ (sigmoid(X @ theta) - y) / len(y)
         """,
         "steps along the gradient",
     ),
@@ -235,7 +237,8 @@ def test_plain_python_on_lists_is_only_fragile(tmp_path):
         def h(theta, row): return 1 / (1 + math.exp(-sum(t * x for t, x in zip(theta, [1] + row))))
         def cost(theta, rows, labels):
             pairs = zip(rows, labels)
-            return -sum(math.log(h(theta, r) if y else 1 - h(theta, r)) for r, y in pairs) / len(rows)
+            logs = [math.log(h(theta, r) if y else 1 - h(theta, r)) for r, y in pairs]
+            return -sum(logs) / len(rows)
         """
     assert examined(tmp_path, source, prelude="").status == "fragile"
 

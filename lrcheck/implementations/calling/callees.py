@@ -52,7 +52,7 @@ class Callee:
     function: FunctionType
     member: Callable[..., Any] | None  # what to call; None for a method that needs an instance
     owner: type | None
-    script_names: frozenset[str]
+    definitions: Definitions
 
     @cached_property
     def reading(self) -> Reading:
@@ -144,7 +144,7 @@ class Callee:
         """The data, sizes and settings that the function takes from its script."""
         for name, namespace in self.reading.globals_read.items():
             value = namespace.get(name, REQUIRED)
-            if value is REQUIRED and name in self.script_names:
+            if value is REQUIRED and name in self.definitions.script_names:
                 yield Slot(name, Home.GLOBAL)
             elif isinstance(value, np.ndarray):
                 yield Slot(name, Home.GLOBAL, ...)
@@ -157,13 +157,13 @@ def callees(definitions: Definitions) -> list[Callee]:
     found: list[Callee] = []
     for name, member in definitions.members.items():
         if isinstance(member, type):
-            found += _methods(name, member, definitions.script_names)
+            found += _methods(name, member, definitions)
         elif callable(member) and (function := plain_function(member)):
-            found.append(Callee(name, function, member, None, definitions.script_names))
+            found.append(Callee(name, function, member, None, definitions))
     return list({(callee.function, callee.owner): callee for callee in found[::-1]}.values())[::-1]
 
 
-def _methods(class_name: str, owner: type, script_names: frozenset[str]) -> Iterator[Callee]:
+def _methods(class_name: str, owner: type, definitions: Definitions) -> Iterator[Callee]:
     for name in dict.fromkeys(name for base in owner.__mro__ for name in vars(base)):
         static = inspect.getattr_static(owner, name)
         function = plain_function(static)
@@ -172,7 +172,7 @@ def _methods(class_name: str, owner: type, script_names: frozenset[str]) -> Iter
         if is_own(function, owner):
             needs_instance = isinstance(static, FunctionType)
             member = None if needs_instance else getattr(owner, name)
-            yield Callee(f"{class_name}.{name}", function, member, owner, script_names)
+            yield Callee(f"{class_name}.{name}", function, member, owner, definitions)
 
 
 def _parameters(function: Callable[..., Any], home: Home) -> list[Slot]:

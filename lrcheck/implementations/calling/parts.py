@@ -1,5 +1,6 @@
 """The callables of an inferred `Implementation`: a user's function in the reference convention."""
 
+import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
 from enum import IntEnum
@@ -9,7 +10,7 @@ import numpy as np
 
 from lrcheck.implementations.calling.callees import Callee, Outcome
 from lrcheck.implementations.calling.calls import Call, Path, follow
-from lrcheck.implementations.calling.layouts import FLAT, SINGLE, Layout
+from lrcheck.implementations.calling.layouts import SINGLE, Layout
 from lrcheck.implementations.record import Array, Misshapen
 
 
@@ -71,9 +72,10 @@ class Output:
             return [(), (1, 1)] if is_strict else [(), (1,), (1, 1)]
         size = n + (layout.bias != "separate")
         own = np.empty(size).reshape(layout.weights).shape
-        if is_strict or (layout.weights == FLAT and "w" in roles):
-            return [own]
-        return [own, (size,), *[(size, 1), (1, size)] * ("w" not in roles)]
+        if not is_strict and "w" not in roles:
+            return [own, (size,), (size, 1), (1, size)]
+        serves_scipy = re.search(r"scipy|minimize|fmin", self.call.callee.definitions.text)
+        return [own, (size,)] if serves_scipy and not is_strict else [own]  # It wants them flat.
 
     def converted(self, native: Array) -> Any:
         """The quantity in the reference convention, but for its scale."""

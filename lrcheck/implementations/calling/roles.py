@@ -18,7 +18,8 @@ _ARRAYS = frozenset(DATA) - {"b"}
 _RARE = ("m", "d", "n", "threshold", "tolerance", "spare")
 _RATE = r"(^|_)(lr|eta)($|_)|(?<!ite)rate|step_?size"
 _HINTS = {
-    "spare": r"verbose|print|debug|plot|seed|random|batch|history|flag|^c$|^(fit|add|use)_|(sample|class)_weight",
+    "spare": r"verbose|print|debug|plot|seed|random|batch|history|flag|^c$"
+    r"|^(fit|add|use)_|(sample|class)_weight",
     "tolerance": r"tol|(^|_)eps",
     "threshold": r"thresh|cutoff",
     "l2": r"lam|lmb|lmd|lbd|l2|(^|_)reg|decay|penalty",

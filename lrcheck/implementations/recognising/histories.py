@@ -83,10 +83,9 @@ def _totals(trainer: Trainer, steps: int, penalty: Penalty) -> list[dict[Any, Ar
 
 def _match(values: Array, tables: list[dict[Any, Array]]) -> Match | None:
     for mistake in tables[0]:
-        for table in tables:
-            ratios = values / table[mistake]
-            if np.allclose(ratios, ratios[0], rtol=_LIKENESS, atol=0):
-                return Match(float(ratios.mean()), mistake)
+        ratios = min((values / table[mistake] for table in tables), key=np.ptp)
+        if np.allclose(ratios, ratios[0], rtol=_LIKENESS, atol=0):
+            return Match(float(ratios.mean()), mistake)
     return None
 
 

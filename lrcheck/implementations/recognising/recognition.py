@@ -55,7 +55,7 @@ class Recognition:
         )
 
     def is_done_right(self, quantity: str, helper: Callee | None = None) -> bool:
-        """Whether a function of the weights gets this quantity right, or one that calls `helper`."""
+        """Whether it is got right by a function of the weights, or by one that calls `helper`."""
         makers = [
             found.callee
             for found in self.evaluators

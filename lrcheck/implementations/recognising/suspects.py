@@ -102,7 +102,7 @@ def is_a_fault(error: BaseException, callee: Callee) -> bool:
     """Whether an error is the code's own, and does not come from how or where it was called."""
     if isinstance(error, NameError) and not isinstance(error, UnboundLocalError):
         name = error.name or ""
-        if name in _MODULES or name in callee.script_names:
+        if name in _MODULES or name in callee.definitions.script_names:
             return False
         is_function = any(
             getattr(getattr(node, "func", None), "id", None) == name

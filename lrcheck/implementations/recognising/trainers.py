@@ -60,7 +60,7 @@ def recognise(callee: Callee, context: Context, fixed: Mapping[Slot, Any]) -> Tr
         if found and found.evidence == Evidence.RIGHT:
             return found
         if any(context.names.get(slot.name, role) != role for slot, role in roles.items()):
-            continue  # A call that the file's other functions contradict can acquit, but not accuse.
+            continue  # A call that other functions contradict can acquit, but not accuse.
         ran += trainers
         mistaken += [found] if found else []
         if trainers and all(hint(slot, callee, {}) == role for slot, role in roles.items()):

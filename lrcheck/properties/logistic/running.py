@@ -9,7 +9,7 @@ from lrcheck.implementations.definitions import Unavailable
 from lrcheck.implementations.guards import Stalled, quiet
 from lrcheck.implementations.inference import infer
 from lrcheck.implementations.loading import load
-from lrcheck.implementations.record import PARTS, Changed, Implementation, Misshapen
+from lrcheck.implementations.record import Changed, Implementation, Misshapen
 from lrcheck.properties.logistic.examples import ORDINARY, SATURATED, generated, shrunk
 from lrcheck.properties.logistic.subject import CannotTell, Subject, Violated
 from lrcheck.strategies import Problem
@@ -114,5 +114,5 @@ class Property:
 
 
 def holds_for(*needs: str, saturated: bool = False, every: int = 1) -> Callable[[Check], Property]:
-    """Make a function a property of implementations that have any of these parts; by default, all."""
-    return lambda check: Property(check, needs or PARTS, saturated, every)
+    """Make a function a property of the implementations that have any of these parts."""
+    return lambda check: Property(check, needs, saturated, every)

@@ -13,6 +13,7 @@ from lrcheck.implementations.calling.calls import Call, Path
 from lrcheck.implementations.calling.layouts import SINGLE, Layout
 from lrcheck.implementations.calling.parts import Output, Part
 from lrcheck.implementations.calling.reading import plain_function
+from lrcheck.implementations.definitions import Definitions
 from lrcheck.implementations.guards import reseed
 from lrcheck.implementations.recognising.activations import Activation
 from lrcheck.implementations.recognising.histories import History
@@ -161,7 +162,9 @@ def _of_written(subject: Subject, failure: Failure) -> Replay:
     function = plain_function(part) or cast(
         FunctionType, _of_written
     )  # Without source, no line can be found.
-    callee = Callee(f"{subject.implementation.name}.{name}", function, part, None, frozenset())
+    callee = Callee(
+        f"{subject.implementation.name}.{name}", function, part, None, Definitions(name, {})
+    )
     parameters = [slot for slot in callee.slots if slot.home == Home.PARAMETER]
 
     def values() -> Values:

@@ -11,6 +11,8 @@ from lrcheck.gradients import Inconclusive, Mismatch, Report, Verdict
 from lrcheck.gradients.products import reverse
 from lrcheck.gradients.question import Question
 
+__tracebackhide__ = True
+
 
 def examine(
     mode: Callable[[Question, Any], Report], f: Callable[[Any], Any], product: Any, x: Any
@@ -19,7 +21,6 @@ def examine(
 
     Networks mask with infinities and NaN, so such entries of x and of f(x) are left out.
     """
-    __tracebackhide__ = True
     if all(isinstance(array, np.ndarray) and not array.size for array in x.values()):
         y = f(x)  # Test suites try empty shapes, to see that the code runs.
         product(x, y if mode is reverse else x)
@@ -32,7 +33,6 @@ def examine(
 
 def combine(titled: Iterable[tuple[str, Report]], notes: Iterable[str] = ()) -> Report:
     """The first mismatch, at once; or else the first doubt; or else the coarsest match."""
-    __tracebackhide__ = True
     matches, doubts = {}, []
     for title, report in titled:
         if report.verdict == Verdict.MATCH:
@@ -52,7 +52,6 @@ def combine(titled: Iterable[tuple[str, Report]], notes: Iterable[str] = ()) -> 
 
 
 def require_match(report: Report) -> Report:
-    __tracebackhide__ = True
     if report.verdict == Verdict.MATCH:
         return report
     raise Mismatch(report) if report.verdict == Verdict.MISMATCH else Inconclusive(report)

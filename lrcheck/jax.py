@@ -1,5 +1,6 @@
 """`check_grads` for JAX, called as `jax.test_util.check_grads` is."""
 
+# mypy: allow-untyped-calls
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from typing import Any
@@ -13,6 +14,8 @@ from lrcheck.gradients import Report, Verdict
 from lrcheck.gradients.products import forward, reverse
 from lrcheck.gradients.trees import Name
 
+__tracebackhide__ = True
+
 __all__ = ["check_grads"]
 
 Arrays = dict[Name, Any]
@@ -23,6 +26,7 @@ _REFUSALS = (
     "can't apply forward-mode autodiff (jvp) to a custom_vjp",
     "Reverse-mode differentiation does not work for",
 )
+_SAME_VALUE = 1 / 3  # Two formulas for one value agree to this share of their digits.
 # Makes JAX arrays of numpy ones, all at once and several times faster than device_put.
 _upload = jax.jit(lambda arrays: arrays)
 
@@ -48,7 +52,6 @@ def check_grads(
         Mismatch: A derivative is wrong, or a custom rule returns another value than f does.
         Inconclusive: A derivative could be neither confirmed nor refuted.
     """
-    __tracebackhide__ = True
     warn_of_tuning(atol=atol, rtol=rtol, eps=eps)
     if not isinstance(order, int | np.integer) or order < 1:
         raise ValueError(f"order must be a whole number, 1 or more, not {order!r}")
@@ -74,7 +77,6 @@ class _Function:
         self._pullback: tuple[list[bytes], Callable[..., Any]] | None = None
 
     def check(self, mode: str) -> Report:
-        __tracebackhide__ = True
         check, claim = (reverse, self._vjp) if mode == "rev" else (forward, self._jvp)
         report = examine(check, self._f, partial(claim, mode), _to_numpy(self.x))
         fault = _other_value(self._values[mode], self._values["f"])
@@ -99,20 +101,17 @@ class _Function:
         return _Function(call, self.x | noise, f" of {title}")
 
     def _f(self, x: Arrays) -> Arrays:
-        __tracebackhide__ = True
         y = self.call(_to_jax(x, self.x))
         self._values.setdefault("f", y)
         return _to_numpy(y)
 
     def _jvp(self, mode: str, x: Arrays, v: Arrays) -> Arrays:
-        __tracebackhide__ = True
         y, slopes = _push_forward(self.call, _to_jax(x, self.x), _to_jax(v, self.x), mode)
         self._values.setdefault(mode, y)
         return _to_numpy(slopes)
 
     def _vjp(self, mode: str, x: Arrays, v: Arrays) -> Arrays:
         """JAX's pullback is the transpose, and the checker expects the conjugate transpose."""
-        __tracebackhide__ = True
         point = [array.tobytes() for array in x.values()]
         if self._pullback is None or self._pullback[0] != point:
             y, pullback = jax.vjp(self.call, _to_jax(x, self.x))
@@ -123,18 +122,15 @@ class _Function:
 
 
 def _bind(f: Callable[..., Any], args: tuple[Any, ...]) -> _Function:
-    __tracebackhide__ = True
     leaves, structure = _named_leaves(args, "args")
     x = {name: jnp.asarray(leaf) for name, leaf in leaves.items() if _is_float(leaf)}
     if not x:
         raise ValueError("there is nothing to check: args holds no floats (write 2.0 for 2)")
 
     def call(variables: Arrays) -> Arrays:
-        __tracebackhide__ = True
         result = f(*structure.unflatten((leaves | variables).values()))
-        outputs = {
-            name: y for name, y in _named_leaves(result, "output")[0].items() if _is_float(y)
-        }
+        named = _named_leaves(result, "output")[0]
+        outputs = {name: jnp.asarray(y) for name, y in named.items() if _is_float(y)}
         if not outputs:
             raise TypeError(f"f must return floats, or a pytree with some, and returned {result!r}")
         return outputs
@@ -146,7 +142,6 @@ def _walk(
     function: _Function, order: int, modes: Sequence[str], skipped: list[str] | None
 ) -> Iterator[tuple[str, Report]]:
     """Check each mode, then each mode of each. Given `skipped`, note JAX's refusals in it."""
-    __tracebackhide__ = True
     offered = {}
     for mode in modes:
         title = _TITLES[mode] + function.title
@@ -164,7 +159,6 @@ def _walk(
 
 
 def _push_forward(call: Callable[[Arrays], Arrays], x: Arrays, v: Arrays, mode: str) -> Any:
-    __tracebackhide__ = True
     if mode == "fwd":
         return jax.jvp(call, (x,), (v,))
     y, linear = jax.linearize(call, x)
@@ -174,16 +168,12 @@ def _push_forward(call: Callable[[Arrays], Arrays], x: Arrays, v: Arrays, mode: 
 def _other_value(claimed: Arrays, true: Arrays) -> str | None:
     """Where a custom rule's value is further from f's than another formula would explain."""
     for name, y in true.items():
-        got, due = (np.asarray(a).astype(np.complex128) for a in (claimed[name], y))
-        slack = float(jnp.finfo(y.dtype).eps) ** (1 / 3) * np.abs(due[np.isfinite(due)]).max(
-            initial=1
-        )
-        far = np.argwhere(~np.isclose(got, due, rtol=0, atol=slack, equal_nan=True))
-        if len(far):
-            at = tuple(far[0])
-            a, b = (np.asarray(side)[at] for side in (claimed[name], y))
-            path = f"{name}{far[0].tolist() or ''}"
-            return f"the rule gives {a} for {path}, where f gives {b}."
+        got, due = (np.asarray(side).astype(np.complex128) for side in (claimed[name], y))
+        slack = float(jnp.finfo(y.dtype).eps) ** _SAME_VALUE
+        scale = np.abs(due[np.isfinite(due)]).max(initial=1)
+        if len(far := np.argwhere(~np.isclose(got, due, 0, slack * scale, equal_nan=True))):
+            at, path = tuple(far[0]), f"{name}{far[0].tolist() or ''}"
+            return f"the rule gives {claimed[name][at]} for {path}, where f gives {y[at]}."
     return None
 
 
@@ -212,9 +202,8 @@ def _to_numpy(arrays: Arrays) -> Arrays:
 
 
 def _to_jax(arrays: Arrays, likes: Arrays) -> Arrays:
-    return dict(
-        zip(likes, _upload([_as_like(arrays[n], a) for n, a in likes.items()]), strict=True)
-    )
+    placed = _upload([_as_like(arrays[name], like) for name, like in likes.items()])
+    return dict(zip(likes, placed, strict=True))
 
 
 def _as_like(array: Any, like: Any) -> Any:

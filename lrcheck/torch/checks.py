@@ -12,6 +12,8 @@ from lrcheck.torch.functions import Function, Tensors, as_tuple, backward_of, bi
 from lrcheck.torch.modes import Modes
 from lrcheck.torch.sandbox import Sandbox
 
+__tracebackhide__ = True
+
 
 def gradcheck(
     func: Callable[..., Any],
@@ -48,7 +50,6 @@ def gradcheck(
         Inconclusive: A derivative could be neither confirmed nor refuted.
         ValueError: `func` is random or changes a variable, or there is nothing to check.
     """
-    __tracebackhide__ = True
     warn_of_tuning(eps=eps, atol=atol, rtol=rtol, nondet_tol=nondet_tol or None)
     if not (check_backward_ad or check_forward_ad):
         raise ValueError("one of check_backward_ad and check_forward_ad must be True")
@@ -56,15 +57,15 @@ def gradcheck(
         raise ValueError("check_batched_grad=True needs check_backward_ad=True")
     if check_batched_forward_grad and not check_forward_ad:
         raise ValueError("check_batched_forward_grad=True needs check_forward_ad=True")
-    wanted = {
-        Modes.backward: check_backward_ad and "the backward pass",
-        Modes.forward: check_forward_ad and "forward mode",
-        Modes.batched_backward: check_batched_grad and "the batched backward pass",
-        Modes.batched_forward: check_batched_forward_grad and "batched forward mode",
-        Modes.undefined: check_backward_ad and check_undefined_grad and "undefined gradients",
-    }
+    asked = [
+        (check_backward_ad, Modes.backward, "the backward pass"),
+        (check_forward_ad, Modes.forward, "forward mode"),
+        (check_batched_grad, Modes.batched_backward, "the batched backward pass"),
+        (check_batched_forward_grad, Modes.batched_forward, "batched forward mode"),
+        (check_backward_ad and check_undefined_grad, Modes.undefined, "undefined gradients"),
+    ]
     with Sandbox() as sandbox, torch.enable_grad():
-        return _check(bind(func, inputs, sandbox)[0], wanted, raise_exception)
+        return _check(bind(func, inputs, sandbox)[0], asked, raise_exception)
 
 
 def gradgradcheck(
@@ -91,33 +92,32 @@ def gradgradcheck(
     `grad_outputs` holds a gradient for each differentiable output, and is seeded noise by default.
     Those that require a gradient are variables too. All else is as in `gradcheck`.
     """
-    __tracebackhide__ = True
     warn_of_tuning(eps=eps, atol=atol, rtol=rtol, nondet_tol=nondet_tol or None)
     if not (check_rev_over_rev or check_fwd_over_rev):
         raise ValueError("one of check_rev_over_rev and check_fwd_over_rev must be True")
     if check_batched_grad and not check_rev_over_rev:
         raise ValueError("check_batched_grad=True needs check_rev_over_rev=True")
-    wanted = {
-        Modes.backward: check_rev_over_rev and "the double backward pass",
-        Modes.forward: check_fwd_over_rev and "forward mode over the backward pass",
-        Modes.batched_backward: check_batched_grad and "the batched double backward pass",
-        Modes.undefined: check_rev_over_rev and check_undefined_grad and "undefined gradients",
-    }
+    asked = [
+        (check_rev_over_rev, Modes.backward, "the double backward pass"),
+        (check_fwd_over_rev, Modes.forward, "forward mode over the backward pass"),
+        (check_batched_grad, Modes.batched_backward, "the batched double backward pass"),
+        (check_rev_over_rev and check_undefined_grad, Modes.undefined, "undefined gradients"),
+    ]
     with Sandbox() as sandbox, torch.enable_grad():
         function, outputs = bind(func, inputs, sandbox)
         if grad_outputs is None:
             grad_outputs = _noise_like(outputs, gen_non_contig_grad_outputs)
         cotangents = _cotangents(as_tuple(grad_outputs), outputs, sandbox)
-        return _check(backward_of(function, cotangents), wanted, raise_exception)
+        return _check(backward_of(function, cotangents), asked, raise_exception)
 
 
 def _check(
-    function: Function, wanted: dict[Callable[[Modes], Report], Any], raise_exception: bool
+    function: Function,
+    asked: Sequence[tuple[bool, Callable[[Modes], Report], str]],
+    raise_exception: bool,
 ) -> Report:
-    """Run each check that has a title."""
-    __tracebackhide__ = True
     modes = Modes(function)
-    titled = ((title, check(modes)) for check, title in wanted.items() if title)
+    titled = ((title, check(modes)) for is_asked, check, title in asked if is_asked)
     report = combine(titled, function.notes)
     return require_match(report) if raise_exception else report
 
@@ -135,7 +135,6 @@ def _noise_like(outputs: Tensors, strided: bool) -> list[Tensor]:
 
 def _cotangents(given: Sequence[Tensor | None], outputs: Tensors, sandbox: Sandbox) -> Tensors:
     """The outputs' gradients by name, as tensors of our own. None stands for 1, as in torch."""
-    __tracebackhide__ = True
     if len(given) != len(outputs):
         raise ValueError(
             f"grad_outputs has {len(given)} entries, for {len(outputs)} differentiable outputs"

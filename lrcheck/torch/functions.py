@@ -7,9 +7,12 @@ from typing import Any, NamedTuple
 import optree
 import torch
 from torch import Tensor, nn
+from torch.autograd.graph import Node, get_gradient_edge
 
 from lrcheck.gradients.calls import Unrepeatable
-from lrcheck.torch.sandbox import Sandbox
+from lrcheck.torch.sandbox import Sandbox, same
+
+__tracebackhide__ = True
 
 Tensors = dict[str, Tensor]
 
@@ -28,45 +31,44 @@ class Function(NamedTuple):
 
 def bind(func: Callable[..., Any], inputs: Any, sandbox: Sandbox) -> tuple[Function, Tensors]:
     """`func` as a function of the inputs and parameters that need a gradient, and its outputs."""
-    __tracebackhide__ = True
-    paths, leaves, structure = optree.tree_flatten_with_path(as_tuple(inputs))
-    found = _find_variables(func, map(_path, paths), leaves, sandbox)
+    leaves, structure = _named_leaves(as_tuple(inputs), "inputs")
+    found = _find_variables(func, leaves, sandbox)
     variables = [_independent(tensor, found) for tensor in found]
 
     def call(tensors: Sequence[Tensor]) -> Tensors:
-        __tracebackhide__ = True
         stand_ins = dict(zip(found, tensors, strict=True))
         sandbox.reset(stand_ins)
-        args = [stand_ins.get(leaf, leaf) if torch.is_tensor(leaf) else leaf for leaf in leaves]
+        args = [stand_ins.get(x, x) if isinstance(x, Tensor) else x for x in leaves.values()]
         return _named_outputs(func(*structure.unflatten(args)))
 
     outputs = _first_call(lambda: call(variables), sandbox)
     if changed := [name for tensor, name in found.items() if sandbox.has_changed(tensor)]:
         raise ValueError(f"func changes {changed[0]} in place (yours is intact): clone it first")
-    # As in torch: without any differentiable output, all of them must be constant.
+    named = dict(zip(_names(found, sandbox), variables, strict=True))
+    return _differentiable_part(Function(call, named), outputs)
+
+
+def _differentiable_part(function: Function, outputs: Tensors) -> tuple[Function, Tensors]:
+    """Keep the outputs that require a gradient. If none does, all must be flat, as in torch."""
     kept = {name: y for name, y in outputs.items() if y.requires_grad} or outputs
     left = [name for name, y in outputs.items() if name not in kept and y.is_floating_point()]
     notes = (f"Not checked, as requires_grad is False: {', '.join(left)}.",) if left else ()
 
-    def call_kept(tensors: Sequence[Tensor]) -> Tensors:
-        __tracebackhide__ = True
-        return {name: y for name, y in call(tensors).items() if name in kept}
+    def call(tensors: Sequence[Tensor]) -> Tensors:
+        return {name: y for name, y in function.call(tensors).items() if name in kept}
 
-    return Function(
-        call_kept, dict(zip(_names(found, sandbox), variables, strict=True)), notes
-    ), kept
+    return Function(call, function.variables, notes), kept
 
 
 def backward_of(function: Function, cotangents: Tensors) -> Function:
     """The backward pass, as a function of the variables and of the outputs' gradients.
 
-    Unlike torch, this keeps a gradient that has lost its graph: that is the commonest bug.
+    Unlike torch, this keeps a gradient that has lost its graph: that is a bug to catch.
     """
     count = len(function.variables)
     free = {name: v for name, v in cotangents.items() if v.requires_grad}
 
     def call(tensors: Sequence[Tensor]) -> Tensors:
-        __tracebackhide__ = True
         given = cotangents | dict(zip(free, tensors[count:], strict=True))
         outputs = function.call(tensors[:count]).values()
         gradients = pull_back(outputs, tensors[:count], given.values(), create_graph=True)
@@ -82,7 +84,6 @@ def pull_back(
     **options: Any,
 ) -> list[Tensor]:
     """Run the backward pass, with dense zeros for a gradient that it does not give."""
-    __tracebackhide__ = True
     live = [(y, v) for y, v in zip(outputs, cotangents, strict=True) if y.requires_grad]
     gradients: Sequence[Tensor | None] = [None] * len(tensors)
     if live:
@@ -99,21 +100,16 @@ def as_tuple(value: Any) -> tuple[Any, ...]:
     return tuple(value) if isinstance(value, tuple | list) else (value,)
 
 
-def _find_variables(
-    func: Callable[..., Any], paths: Iterable[str], leaves: list[Any], sandbox: Sandbox
-) -> dict[Tensor, str]:
+def _find_variables(func: object, leaves: dict[str, Any], sandbox: Sandbox) -> dict[Tensor, str]:
     """Borrow what func is given, and name each tensor of it that needs a gradient."""
-    __tracebackhide__ = True
     found: dict[Tensor, str] = {}
     owner = getattr(func, "__self__", func)  # A module's method is checked as the module is.
-    given = [(f"inputs{path}", leaf) for path, leaf in zip(paths, leaves, strict=True)]
-    for name, value in [*given, ("", owner)]:
+    for name, value in (leaves | {"": owner}).items():
+        members = {name: value} if name and isinstance(value, Tensor) else {}
         if isinstance(value, nn.Module):
             sandbox.borrow_module(value)
-            members = list(value.named_parameters(name))
-        else:
-            members = [(name, value)] if name and torch.is_tensor(value) else []
-        for path, tensor in members:
+            members.update(value.named_parameters(name))
+        for path, tensor in members.items():
             if tensor.requires_grad and (tensor.layout != torch.strided or tensor.is_nested):
                 raise TypeError(
                     f"{path} is not a dense tensor: pass its values, and build it inside func"
@@ -128,7 +124,7 @@ def _find_variables(
 
 def _names(found: dict[Tensor, str], sandbox: Sandbox) -> list[str]:
     """The variables' names. An input that proved to be a model's parameter gets both."""
-    known = {
+    known: dict[Tensor, str] = {
         parameter: name
         for module, path in sandbox.modules.items()
         for name, parameter in module.named_parameters(path, recurse=False)
@@ -143,8 +139,9 @@ def _independent(tensor: Tensor, variables: Iterable[Tensor]) -> Tensor:
     """The tensor, cut loose from its history if another variable is part of that."""
     if tensor.grad_fn is None:
         return tensor
-    edges = [torch.autograd.graph.get_gradient_edge(x) for x in variables if x is not tensor]
-    others, seen, waiting = {edge.node for edge in edges}, set(), [tensor.grad_fn]
+    others = {get_gradient_edge(x).node for x in variables if x is not tensor}
+    seen: set[Node] = set()
+    waiting = [tensor.grad_fn]
     while waiting:
         parents = {node for node, _ in waiting.pop().next_functions if node} - seen
         seen |= parents
@@ -154,16 +151,15 @@ def _independent(tensor: Tensor, variables: Iterable[Tensor]) -> Tensor:
 
 def _first_call(call: Callable[[], Tensors], sandbox: Sandbox) -> Tensors:
     """Call once to meet the modules in use, and again only if the call draws random numbers."""
-    __tracebackhide__ = True
     before = sandbox.random_state()
     with sandbox.watching():
         outputs = call()
-    if sandbox.random_state() != before:
-        first = {name: y.detach().nan_to_num() for name, y in outputs.items()}
-        for _ in range(_REPEATS):
-            outputs = call()
-            if not all(torch.equal(y.detach().nan_to_num(), first[n]) for n, y in outputs.items()):
-                raise Unrepeatable(_randomness(sandbox))
+    for _ in range(_REPEATS):
+        if (after := sandbox.random_state()) == before:  # It draws nothing, or seeds itself.
+            break
+        before, earlier, outputs = after, outputs, call()
+        if not all(map(same, earlier.values(), outputs.values())):
+            raise Unrepeatable(_randomness(sandbox))
     return outputs
 
 
@@ -171,7 +167,7 @@ def _randomness(sandbox: Sandbox) -> str:
     culprits = [
         f"{path} ({type(module).__name__})" if path else type(module).__name__
         for module, path in sandbox.modules.items()
-        if module.training and isinstance(module, _DROPOUTS) and getattr(module, "dropout", 1)
+        if module.training and isinstance(module, _DROPOUTS) and getattr(module, "dropout", True)
     ]
     source = f"{', '.join(culprits)} in training mode" if culprits else "dropout, say"
     return (
@@ -181,14 +177,13 @@ def _randomness(sandbox: Sandbox) -> str:
 
 
 def _named_outputs(result: Any) -> Tensors:
-    __tracebackhide__ = True
     outputs = {}
-    for keys, leaf in zip(*optree.tree_flatten_with_path(result)[:2], strict=True):
-        if torch.is_tensor(leaf):
-            outputs[f"output{_path(keys)}"] = _dense(leaf)
+    for name, leaf in _named_leaves(result, "output")[0].items():
+        if isinstance(leaf, Tensor):
+            outputs[name] = _dense(leaf)
         elif not isinstance(leaf, Number | str):
             raise TypeError(
-                f"output{_path(keys)} is of type {type(leaf).__name__}: "
+                f"{name} is of type {type(leaf).__name__}: "
                 "func must return tensors, alone or in tuples, lists and dicts"
             )
     if not outputs:
@@ -200,5 +195,7 @@ def _dense(tensor: Tensor) -> Tensor:
     return tensor if tensor.layout == torch.strided else tensor.to_dense()
 
 
-def _path(keys: Iterable[Any]) -> str:
-    return "".join(f"[{key!r}]" for key in keys)
+def _named_leaves(tree: Any, root: str) -> tuple[dict[str, Any], optree.PyTreeSpec]:
+    paths, leaves, structure = optree.tree_flatten_with_path(tree)
+    names = [root + "".join(f"[{key!r}]" for key in keys) for keys in paths]
+    return dict(zip(names, leaves, strict=True)), structure

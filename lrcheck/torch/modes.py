@@ -1,5 +1,6 @@
 """A function of tensors and its derivatives in each mode, in the numpy that the checker speaks."""
 
+# mypy: allow-untyped-calls
 from collections.abc import Iterable
 from typing import Any
 
@@ -14,6 +15,8 @@ from lrcheck.gradients import Report, Verdict
 from lrcheck.gradients.products import forward, reverse
 from lrcheck.gradients.trees import BFloat16, Name
 from lrcheck.torch.functions import Function, Tensors, pull_back
+
+__tracebackhide__ = True
 
 Arrays = dict[Name, NDArray[Any]]
 
@@ -32,24 +35,19 @@ class Modes:
         self._latest: tuple[list[bytes], Tensors] | None = None
 
     def backward(self) -> Report:
-        __tracebackhide__ = True
         return examine(reverse, self._f, self._vjp, self._start)
 
     def batched_backward(self) -> Report:
-        __tracebackhide__ = True
         return examine(reverse, self._f, self._batched_vjp, self._start)
 
     def forward(self) -> Report:
-        __tracebackhide__ = True
         return examine(forward, self._f, self._jvp, self._start)
 
     def batched_forward(self) -> Report:
-        __tracebackhide__ = True
         return examine(forward, self._f, self._batched_jvp, self._start)
 
     def undefined(self) -> Report:
         """An output's gradient that is None, alone or with all the others, must act as zeros."""
-        __tracebackhide__ = True
         outputs = self._graph({name: _plain(array) for name, array in self._start.items()})
         zeros = [torch.zeros_like(y) for y in outputs.values()]
         for names in dict.fromkeys([tuple(outputs), *((name,) for name in outputs)]):
@@ -64,32 +62,27 @@ class Modes:
         return Report(Verdict.MATCH, "None acts as zeros.", resolution=0.0)
 
     def _f(self, x: Arrays) -> dict[Name, Any]:
-        __tracebackhide__ = True
         self._latest = None
         outputs = self._graph(x)
         return _to_numpy(outputs, outputs.values())
 
     def _vjp(self, x: Arrays, v: Arrays) -> dict[Name, Any]:
-        __tracebackhide__ = True
         outputs = self._graph(x)
         cotangents = _to_torch(v, outputs, outputs.values())
         return _to_numpy(self._names, pull_back(outputs.values(), self._tensors, cotangents))
 
     def _batched_vjp(self, x: Arrays, v: Arrays) -> dict[Name, Any]:
-        __tracebackhide__ = True
         outputs = self._graph(x)
         batch = [torch.stack([-row, row]) for row in _to_torch(v, outputs, outputs.values())]
         gradients = pull_back(outputs.values(), self._tensors, batch, is_grads_batched=True)
         return _to_numpy(self._names, [rows[1] for rows in gradients])
 
     def _jvp(self, x: Arrays, v: Arrays) -> dict[Name, Any]:
-        __tracebackhide__ = True
         self._write(x)
         slopes = self._push_forward(_to_torch(v, self._names, self._tensors))
         return _to_numpy(slopes, slopes.values())
 
     def _batched_jvp(self, x: Arrays, v: Arrays) -> dict[Name, Any]:
-        __tracebackhide__ = True
         names = list(self._graph(x))
         self._write(x)
         batch = [torch.stack([-row, row]) for row in _to_torch(v, self._names, self._tensors)]
@@ -98,7 +91,6 @@ class Modes:
         return _to_numpy(names, [rows[1] for rows in push(*batch)])
 
     def _push_forward(self, tangents: Iterable[Tensor]) -> Tensors:
-        __tracebackhide__ = True
         with forward_ad.dual_level():
             duals = [
                 forward_ad.make_dual(*pair) for pair in zip(self._tensors, tangents, strict=True)
@@ -108,7 +100,6 @@ class Modes:
 
     def _graph(self, x: Arrays) -> Tensors:
         """The outputs at x. Only the latest call's graph is sound, as all share the variables."""
-        __tracebackhide__ = True
         point = [x[name].tobytes() for name in self._names]
         if self._latest is None or self._latest[0] != point:
             self._write(x)

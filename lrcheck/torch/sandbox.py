@@ -2,12 +2,14 @@
 
 import threading
 import warnings
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any, Self
 
 import torch
 from torch import Tensor, nn
+
+__tracebackhide__ = True
 
 
 class Sandbox:
@@ -43,7 +45,6 @@ class Sandbox:
 
     def borrow(self, tensor: Tensor) -> None:
         """Move a tensor to private memory on its own device, and set its `.grad` aside."""
-        __tracebackhide__ = True
         if isinstance(tensor, nn.UninitializedParameter):
             raise ValueError("a lazy module has no parameters yet: call it once before the check")
         if tensor in self._tensors or tensor.layout != torch.strided or tensor.is_nested:
@@ -58,7 +59,6 @@ class Sandbox:
 
     def borrow_module(self, outermost: nn.Module) -> None:
         """Borrow a module's parameters, lend it copies of its buffers, and note its attributes."""
-        __tracebackhide__ = True
         for path, module in outermost.named_modules():
             if module in self.modules:
                 continue
@@ -71,17 +71,14 @@ class Sandbox:
                 self._tables.append((table, dict(table.items())))
                 self._lend(*self._tables[-1], {})
 
-    def reset(self, stand_ins: Mapping[Tensor, Tensor]) -> None:
+    def reset(self, stand_ins: dict[Tensor, Tensor]) -> None:
         """Make each module as it first was, but for these stand-ins for its parameters."""
         torch.clear_autocast_cache()  # It holds casts of the parameters' earlier values.
         for table, entries in self._tables:
             self._lend(table, entries, stand_ins)
 
     def has_changed(self, tensor: Tensor) -> bool:
-        first = self._tensors[tensor][0]
-        return not (
-            torch.equal(tensor, first) or torch.equal(tensor.nan_to_num(), first.nan_to_num())
-        )
+        return not same(tensor, self._tensors[tensor][0])
 
     def random_state(self) -> list[bytes]:
         return [_random_state(device).numpy().tobytes() for device in self._random]
@@ -99,15 +96,16 @@ class Sandbox:
             warnings.filterwarnings("ignore", ".* when there are global hooks on modules")
             yield
 
-    def _lend(
-        self, table: Any, entries: dict[str, Any], stand_ins: Mapping[Tensor, Tensor]
-    ) -> None:
+    def _lend(self, table: Any, entries: dict[str, Any], stand_ins: dict[Tensor, Tensor]) -> None:
         _refill(table, entries)
         for name, entry in entries.items():
             if isinstance(entry, Tensor):
-                table[name] = (
-                    entry.clone() if entry in self._buffers else stand_ins.get(entry, entry)
-                )
+                is_buffer = entry in self._buffers
+                table[name] = entry.clone() if is_buffer else stand_ins.get(entry, entry)
+
+
+def same(a: Tensor, b: Tensor) -> bool:
+    return torch.equal(a, b) or torch.equal(a.nan_to_num(), b.nan_to_num())
 
 
 def _refill(table: Any, entries: dict[str, Any]) -> None:
@@ -123,7 +121,7 @@ def _twin(data: Tensor) -> Tensor:
     """A copy with the same strides and offset, since a wrong backward pass may depend on them."""
     if type(data) is not Tensor or data.is_conj() or data.is_neg() or _overlaps(data):
         return data.clone()
-    storage = data.untyped_storage().clone()
+    storage = data.untyped_storage().clone()  # type: ignore[no-untyped-call]
     return data.new_empty(0).set_(storage, data.storage_offset(), data.shape, data.stride())
 
 
@@ -140,4 +138,5 @@ def _overlaps(data: Tensor) -> bool:
 def _random_state(device: torch.device) -> Tensor:
     if device.type == "cpu":
         return torch.get_rng_state()
-    return torch.get_device_module(device).get_rng_state(device)
+    state: Tensor = torch.get_device_module(device).get_rng_state(device)
+    return state

@@ -1,4 +1,4 @@
-"""Who is right about the statsmodels Hessians that lrcheck rejects: mpmath decides, at 50 digits."""
+"""The statsmodels Hessians that lrcheck rejects, beside their values by mpmath at 50 digits."""
 
 import warnings
 
@@ -17,14 +17,13 @@ def ols(rows, p):
 def negative_binomial(power):
     """As a model that has not been fitted reads its parameters: the last one is log(alpha)."""
 
-    def term(mean, y, alpha):
+    def term(x, y, p):
+        mean, alpha = mp.exp(mp.fdot(x, p[:-1])), mp.exp(p[-1])
         size = mean**power / alpha
         ways = mp.loggamma(size + y) - mp.loggamma(size) - mp.loggamma(y + 1)
         return ways + size * mp.log(size / (size + mean)) + y * mp.log(mean / (size + mean))
 
-    return lambda rows, p: mp.fsum(
-        term(mp.exp(mp.fdot(x, p[:-1])), y, mp.exp(p[-1])) for x, y in rows
-    )
+    return lambda rows, p: mp.fsum(term(x, y, p) for x, y in rows)
 
 
 def zero_inflated_poisson(rows, p):

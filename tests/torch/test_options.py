@@ -34,8 +34,9 @@ def test_raise_exception_false_gives_a_false_report():
 @pytest.mark.parametrize("check", [gradcheck, gradgradcheck])
 @pytest.mark.parametrize("option", ["eps", "atol", "rtol", "nondet_tol"])
 def test_a_tolerance_draws_a_warning_and_excuses_nothing(check, option):
+    x = variable(3)
     with pytest.warns(UserWarning, match=f"does not use {option}") as caught:
-        assert wrong_paths(lambda x: skew(1.01)(x).sin(), variable(3), check=check, **{option: 1.0})
+        assert not check(lambda x: skew(1.01)(x).sin(), x, raise_exception=False, **{option: 1.0})
     assert caught[0].filename == __file__
 
 

@@ -3,10 +3,12 @@
 import __future__
 
 import ast
+import contextlib
 import re
 import warnings
 from collections.abc import Iterable
 from pathlib import Path
+from types import ModuleType
 
 from lrcheck.implementations.definitions import Unavailable
 from lrcheck.implementations.loading import statements as syntax
@@ -37,7 +39,8 @@ class Execution:
         self._statements = [statement for cell in self.cells for statement in cell.statements]
         self.needed = syntax.needed_names(self._statements)
         self._requested = syntax.requested_names(self._statements)
-        self._origins: dict[str, ast.stmt] = {}
+        self._tools = syntax.tool_names(self._statements)
+        self._calls: dict[str, list[tuple[str, object, ast.Call]]] = {}  # by callee
         self._filename = namespace.label
 
     def run(self, wanted: Iterable[str] | None) -> None:
@@ -73,6 +76,9 @@ class Execution:
                 for item in statement.items:
                     self._leave(item)
                 self._block(statement.body)
+            elif syntax.sets_precision(statement):
+                with contextlib.suppress(Exception):
+                    self._execute(statement)
             else:
                 self._leave(statement)
 
@@ -90,20 +96,21 @@ class Execution:
         names = syntax.bound_names(statement)
         if not names & self.needed:
             return self._leave(statement)
-        harmless = syntax.is_harmless(statement, self.members)
-        defines = syntax.makes_function(statement) and harmless
-        defines = defines or syntax.makes_implementation(statement)
-        if not (defines or harmless or names & self._requested):
+        is_requested = (names & self._requested) - self.members.keys()
+        is_safe = syntax.is_harmless(statement, self.members)
+        if not (is_safe or is_requested or syntax.makes_implementation(statement)):
             return self._leave(statement)
         try:
             self._execute(statement)
         except (Exception, SystemExit) as error:
             return self._fail(statement, error)
         for name in names:
-            if defines and name in syntax.plain_targets(statement):
+            if syntax.makes_function(statement) and name in syntax.plain_targets(statement):
                 self._admit(name, statement)
             elif name in self.members:
                 self.namespace.globals[name] = self.members[name]
+            elif self._is_tool(name) and _is_data(self.namespace.globals.get(name)):
+                self.namespace.globals.pop(name, None)  # `sum = 0` leaves the functions their `sum`
         return None
 
     def _fail(self, statement: syntax.Assignment, error: BaseException) -> None:
@@ -152,17 +159,22 @@ class Execution:
     def _leave(self, script: ast.AST) -> None:
         """Note what a part of the script would have bound, without running it."""
         for name in syntax.bound_names(script) - self.members.keys():
-            value = self.namespace.globals.get(name)
             # A number that a loop goes on to vary, such as λ, is still a fair value to check at.
-            swept = isinstance(script, ast.For | ast.While) and isinstance(value, int | float)
-            if name not in self.namespace.deferred and not swept:
+            is_number = isinstance(self.namespace.globals.get(name), int | float)
+            if not (self._is_tool(name) or (is_number and isinstance(script, ast.For | ast.While))):
                 self.namespace.forget(name)
-            self.namespace.script_names.add(name)
+                self.namespace.script_names.add(name)
         for node in syntax.executed(script):
             if isinstance(node, ast.Import | ast.ImportFrom):
                 self._import(node)
+            elif parts := syntax.added_folder(node):
+                self._importer.added.append(self._folder.joinpath(*parts))
             elif isinstance(node, syntax.Definition) and node.name not in self.members:
                 self._skip(node.name, f"{self._place(node)} is inside the script, which is not run")
+
+    def _is_tool(self, name: str) -> bool:
+        """Whether it is a builtin or an import that the definitions call."""
+        return name in self._tools and (name in self.namespace or name in self.namespace.deferred)
 
     def _lose(self, parsed: Parsed) -> None:
         for name in parsed.lost:
@@ -174,14 +186,15 @@ class Execution:
     def _admit(self, name: str, statement: ast.stmt) -> None:
         old, new = self.members.pop(name, None), self.namespace.globals[name]
         if old is not None and isinstance(statement, syntax.Definition):
-            self.redefined[name] = self._place(statement)
-            for caller in list(self.members):
-                if syntax.calls_only_old(self._origins[caller], name, old, new):
-                    self._skip(
-                        caller, f"it calls the `{name}` that {self._place(statement)} replaces"
-                    )
+            place = self.redefined[name] = self._place(statement)
+            for caller, function, call in self._calls.get(name, ()):
+                current = self.members.get(caller) is function
+                if current and syntax.takes(old, call) and not syntax.takes(new, call):
+                    self._skip(caller, f"it calls the `{name}` that {place} replaces")
         self.skipped.pop(name, None)
-        self.members[name], self._origins[name] = new, statement
+        self.members[name] = new
+        for callee, call in syntax.calls_by_name(statement):
+            self._calls.setdefault(callee, []).append((name, new, call))
 
     def _skip(self, name: str, why: str) -> None:
         self.members.pop(name, None)
@@ -202,6 +215,10 @@ class Execution:
 
     def _place(self, statement: ast.stmt) -> str:
         return f"{self._filename}, line {statement.lineno}"
+
+
+def _is_data(value: object) -> bool:
+    return not (callable(value) or isinstance(value, ModuleType))
 
 
 def fill_sibling(namespace: Namespace, path: Path, importer: Importer) -> None:

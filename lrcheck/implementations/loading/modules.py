@@ -37,6 +37,7 @@ class Importer:
         self._fill = fill
         self._loaded: dict[Path, Namespace] = {}
         self._holding_back = False
+        self.added: list[Path] = []  # what the script would put on `sys.path`
 
     @contextlib.contextmanager
     def holding_back(self, holding: bool = True) -> Iterator[None]:
@@ -76,7 +77,11 @@ class Importer:
         parts = name.split(".")
         self.module(folder, name)
         root = self._root(folder, parts)
-        return self._installed(parts[0]) if root is None else self._local(root / parts[0])
+        return (
+            self._installed(parts[0])
+            if root is None
+            else self._local(Path(os.path.abspath(root / parts[0])))
+        )
 
     def attribute(self, folder: Path, name: str, level: int, attribute: str) -> object:
         """What `from name import attribute` binds."""
@@ -91,7 +96,7 @@ class Importer:
         """The folder of the user's from which the module is imported, if there is one."""
         if _is_standard(parts[0]):
             return None
-        near = [folder, self._target.parent]
+        near = [folder, self._target.parent, *self.added]
         if _is_installed(parts[0]):  # which a .py file hides, as in Python, but not pandas.ipynb
             return _first_with(near, parts, notebooks=False)
         roots = near + list(folder.parents)[:ROOT_DEPTH]

@@ -9,6 +9,8 @@ from dataclasses import dataclass
 
 from lrcheck.implementations.loading.reading import Cell
 
+MAX_MAGICS = 200  # in one cell or .py file, which is parsed anew for each
+
 # `%time f()`, `!pip install x`, `files = !ls`, `np.dot?`, and the magics that need no `%`.
 _MAGIC = re.compile(
     r"(\s*)(?:[%!?].*|[\w.]+\?{1,2}\s*|(?:pip3?|conda|cd|ls|cat|mkdir|run)\s+[^\s=].*"
@@ -50,19 +52,18 @@ def parse(cell: Cell) -> Parsed:
 
 def _parse_around_magics(lines: list[str]) -> list[ast.stmt]:
     """Replace only the lines that Python rejects: elsewhere a leading `%` is a remainder."""
-    while True:
+    for _ in range(MAX_MAGICS):
         try:
             return _statements("\n".join(lines))
         except SyntaxError as error:
             index = (error.lineno or 0) - 1
             if not 0 <= index < len(lines) or not (magic := _MAGIC.fullmatch(lines[index])):
                 raise
-            lines[index] = magic[1] + _as_python(magic)
-            while magic[0].endswith("\\") and index + 1 < len(lines):
-                index += 1
-                continued, lines[index] = lines[index].endswith("\\"), ""
-                if not continued:
-                    break
+        last = index
+        while lines[last].endswith("\\") and last + 1 < len(lines):
+            last += 1
+        lines[index : last + 1] = [magic[1] + _as_python(magic)] + [""] * (last - index)
+    raise SyntaxError(f"it reaches the limit of {MAX_MAGICS} magics")
 
 
 def _as_python(magic: re.Match[str]) -> str:
@@ -86,8 +87,9 @@ def _explain(error: Exception, cell: Cell) -> str:
     if not isinstance(error, SyntaxError):
         return f"{cell.filename} does not parse: it is nested too deeply or is not text"
     place = f"{cell.filename}, line {error.lineno or 1}"
-    mixed_tabs = isinstance(error, TabError) and any(map(_PYTHON_2.search, cell.text.split("\n")))
-    if mixed_tabs or _PYTHON_2.search(error.text or ""):
+    if isinstance(error, TabError) and any(map(_PYTHON_2.search, cell.text.split("\n"))):
+        return f"{place} is Python 2, which Python 3 cannot run: it mixes tabs and spaces"
+    if _PYTHON_2.search(error.text or ""):
         return f"{place} is Python 2, which Python 3 cannot run: {(error.text or '').strip()[:80]}"
     return f"{place} does not parse: {error.msg}"
 

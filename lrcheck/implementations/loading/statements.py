@@ -26,16 +26,23 @@ _HARMLESS = _WRAPPERS | frozenset(
     """.split()  # noqa: SIM905
 )
 _MUTATORS = frozenset({"append", "extend", "insert", "update", "add"})
-_SCOPES = Definition | ast.Lambda
+_SCOPES = (ast.FunctionDef, ast.AsyncFunctionDef, ast.ClassDef, ast.Lambda)
 
 
 def executed(node: ast.AST) -> Iterator[ast.AST]:
     """The nodes under `node`, without entering the functions and classes that it defines."""
+    return _walk(node, closed=_SCOPES)
+
+
+def _walk(node: ast.AST, closed: tuple[type, ...] = ()) -> Iterator[ast.AST]:
+    """Leaves out the literals, of which a pasted data set has hundreds of thousands."""
     pending = [node]
     while pending:
         yield (node := pending.pop())
-        if not isinstance(node, _SCOPES):
-            pending.extend(ast.iter_child_nodes(node))
+        if not isinstance(node, closed):
+            pending += [
+                child for child in ast.iter_child_nodes(node) if type(child) is not ast.Constant
+            ]
 
 
 def is_harmless(node: ast.AST, own: Collection[str]) -> bool:
@@ -63,7 +70,7 @@ def makes_implementation(statement: ast.AST) -> bool:
 def bound_names(statement: ast.AST) -> set[str]:
     """The globals that `statement` assigns, or whose contents it changes."""
     nodes = list(executed(statement))
-    local = {n for c in nodes if isinstance(c, ast.comprehension) for n in ast.walk(c.target)}
+    local = {n for c in nodes if isinstance(c, ast.comprehension) for n in _walk(c.target)}
     stored = [n for n in nodes if isinstance(getattr(n, "ctx", None), ast.Store) and n not in local]
     changed = [n.func for n in nodes if isinstance(n, ast.Call) and _callee(n) in _MUTATORS]
     return {_root(node) for node in stored + changed} - {""}
@@ -104,7 +111,7 @@ def disarm(definition: Definition, own: Collection[str], stand_in: str) -> None:
 
 def mentioned_names(node: ast.AST) -> set[str]:
     """Every name under `node`: more than the globals that it reads, and never fewer."""
-    return {name.id for name in ast.walk(node) if isinstance(name, ast.Name)}
+    return {name.id for name in _walk(node) if isinstance(name, ast.Name)}
 
 
 def needed_names(statements: Sequence[ast.stmt]) -> set[str]:
@@ -134,33 +141,65 @@ def requested_names(statements: Sequence[ast.stmt]) -> set[str]:
     """The globals that an `Implementation` is made of. Its author means them to be computed."""
     requested: set[str] = set()
     for statement in filter(makes_implementation, statements):
-        parameters = {node.arg for node in ast.walk(statement) if isinstance(node, ast.arg)}
+        parameters = {node.arg for node in _walk(statement) if isinstance(node, ast.arg)}
         requested |= mentioned_names(statement) - parameters
     return requested
 
 
+def tool_names(statements: Sequence[ast.stmt]) -> set[str]:
+    """The modules that are imported, and the names that functions call: the `sum` of `sum(x)`."""
+    nodes = [node for statement in statements for node in executed(statement)]
+    aliases = (alias for node in nodes if isinstance(node, ast.Import) for alias in node.names)
+    called = {name for f in nodes if isinstance(f, _SCOPES) for name, _ in calls_by_name(f)}
+    return called | {alias.asname or alias.name for alias in aliases}
+
+
+def sets_precision(statement: ast.AST) -> bool:
+    """Whether `statement` tells a framework which floats to compute in."""
+    if _dotted_callee(statement) not in ("torch.set_default_dtype", "jax.config.update"):
+        return False
+    return sum(isinstance(node, ast.Call) for node in executed(statement)) == 1
+
+
+def added_folder(statement: ast.AST) -> list[str]:
+    """The parts of the path that `statement` adds to `sys.path`, as far as they are written out."""
+    if _dotted_callee(statement) not in ("sys.path.append", "sys.path.insert"):
+        return []
+    literals = [node for node in ast.walk(statement) if isinstance(node, ast.Constant)]
+    literals.sort(key=lambda node: (node.lineno, node.col_offset))
+    return [node.value for node in literals if isinstance(node.value, str)]
+
+
 def declared_global(statements: Sequence[ast.stmt]) -> set[str]:
     """The globals that functions would set, if the script called them."""
-    nodes = (node for s in statements if isinstance(s, Definition) for node in ast.walk(s))
+    nodes = (node for s in statements if isinstance(s, Definition) for node in _walk(s))
     return {name for node in nodes if isinstance(node, ast.Global) for name in node.names}
 
 
-def calls_only_old(caller: ast.stmt, name: str, old: Any, new: Any) -> bool:
-    """Whether `caller` calls `name` with arguments that `old` takes and `new` does not."""
-    calls = (node for node in ast.walk(caller) if isinstance(node, ast.Call))
-    return any(
-        _takes(old, call) and not _takes(new, call)
-        for call in calls
-        if isinstance(call.func, ast.Name) and call.func.id == name
-    )
+def calls_by_name(statement: ast.AST) -> Iterator[tuple[str, ast.Call]]:
+    """Each `name(...)` under `statement`."""
+    for node in _walk(statement):
+        if isinstance(node, ast.Call) and isinstance(node.func, ast.Name):
+            yield node.func.id, node
 
 
-def _takes(function: Any, call: ast.Call) -> bool:
+def takes(function: Any, call: ast.Call) -> bool:
+    """Whether the arguments of `call` fit the signature of `function`."""
     try:
         inspect.signature(function).bind(*call.args, **{k.arg or "": k for k in call.keywords})
     except (TypeError, ValueError):
         return False
     return True
+
+
+def _dotted_callee(statement: ast.AST) -> str:
+    if not (isinstance(statement, ast.Expr) and isinstance(statement.value, ast.Call)):
+        return ""
+    node, parts = statement.value.func, []
+    while isinstance(node, ast.Attribute):
+        parts.append(node.attr)
+        node = node.value
+    return ".".join([getattr(node, "id", ""), *reversed(parts)])
 
 
 def _callee(node: ast.AST | None) -> str:

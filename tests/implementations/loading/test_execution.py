@@ -128,6 +128,24 @@ def test_only_a_definition_replaces_a_definition(loaded, reuse):
     assert definitions.members["exp"](0) == definitions.members["g"]() == "own"
 
 
+@pytest.mark.parametrize("script", ["sum = 0\nlog = []", "sum, log = train()"])
+def test_a_variable_of_the_script_does_not_hide_what_a_function_calls(loaded, script):
+    definitions = loaded(f"from math import *\ndef f(): return sum([log(1)])\n{script}")
+    assert definitions.members["f"]() == 0
+    assert not definitions.script_names
+
+
+def test_a_star_import_does_not_stand_in_for_a_variable_of_the_script(loaded):
+    definitions = loaded("from numpy import *\ndef f(x): return x / size\nsize = read()")
+    assert definitions.script_names == {"size"}
+
+
+def test_the_precision_of_a_framework_is_set(loaded):
+    framework = {"torch.py": "set = []\ndef set_default_dtype(kind): set.append(kind)"}
+    source = "import torch\ntorch.set_default_dtype(float)\ndef f(): return torch.set"
+    assert loaded(source, framework).members["f"]() == [float]
+
+
 def test_dataclasses_and_methods_added_later_work(loaded):
     model = loaded("""
         from dataclasses import dataclass, field

@@ -103,6 +103,7 @@ def test_a_cell_that_does_not_parse_loses_only_itself(loaded):
         ("a.py", "x = " + "(" * 5000, "does not parse"),
         ("a.py", "x = " + "-" * 100_000 + "1", "does not parse"),
         ("a.py", "#" * (reading.MAX_CODE_CHARACTERS + 1), "more code than the limit"),
+        ("a.py", "!ls\n" * 200, "limit of 200 magics"),
         ("a.ipynb", "", "not a well-formed notebook"),
         ("a.ipynb", notebook(TEXTBOOK)[:-20], "not a well-formed notebook"),
         ("a.ipynb", "[1]", "not a well-formed notebook"),

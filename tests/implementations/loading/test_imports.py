@@ -82,6 +82,7 @@ def test_a_package_is_imported_only_when_it_is_used(loaded, tmp_path_factory, mo
         ("work.py", "import lib.helpers\ndouble = lib.helpers.double", "lib/helpers.py"),
         ("work.py", "from lib import helpers\ndouble = helpers.double", "lib/helpers.py"),
         ("work.py", "def double(z):\n import helpers\n return helpers.double(z)", "helpers.py"),
+        ("a/work.py", "sys.path.append(join('..', 'b'))\nfrom helpers import *", "b/helpers.py"),
         ("work.py", "%run helpers.py", "helpers.py"),
         ("a/work.py", "from .helpers import double", "a/helpers.py"),
         ("a/work.py", "from . import helpers\ndouble = helpers.double", "a/helpers.py"),

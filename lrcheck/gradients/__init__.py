@@ -4,12 +4,13 @@ In the order that data flows:
 
     scalars, products, matrices   the public checks
     question, outputs             the user's arguments -> a Problem
-    trees, bounds, calls          flat vectors, and guarded calls of the user's code
+    trees, layout, vectors        nested arrays <-> flat vectors
+    calls, bounds, problem        guarded calls of the user's code
     survey, directions            which lines to measure along
-    slopes, lines                 one line -> its slope, with an error
-    accusation                    a contradiction -> confirmed wrong entries
+    lines, readings, ladder       one line -> its slope, with an error
+    evidence, accusation, defence a contradiction -> confirmed wrong entries
     verdict                       surveys -> match, mismatch or inconclusive
-    explanation, causes, report   a mismatch -> where, and why
+    explanation, causes, repairs  a mismatch -> where, and why
 """
 
 from lrcheck.gradients.matrices import check_hessian, check_jacobian

@@ -10,6 +10,8 @@ from lrcheck.gradients.ladder import climb
 from lrcheck.gradients.lines import Line
 from lrcheck.gradients.readings import MARGIN
 
+__tracebackhide__ = True
+
 MOST_ENTRIES = 3  # How many wrong entries are looked for.
 
 
@@ -23,7 +25,6 @@ class Charge(NamedTuple):
 
 def accuse(first: Evidence) -> Charge | None:
     """Confirm a contradiction on fresh steps, and let the claim answer. None if it is cleared."""
-    __tracebackhide__ = True
     line, reading = first
     if is_kinked(first) and first.entry is None:
         return None  # Kinks of both signs can put a right claim anywhere: go entry by entry.

@@ -5,7 +5,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lrcheck.gradients.trees import Layout, Vector
+from lrcheck.gradients.layout import Layout
+from lrcheck.gradients.vectors import Vector
+
+__tracebackhide__ = True
 
 
 class Bounds(NamedTuple):
@@ -18,7 +21,6 @@ class Bounds(NamedTuple):
 
 def read_bounds(bounds: Any, layout: Layout, x: Vector) -> Bounds:
     """From `(lower, upper)`, or from either of the forms that scipy's `minimize` takes."""
-    __tracebackhide__ = True
     if hasattr(bounds, "lb"):
         bounds = [np.squeeze(bounds.lb), np.squeeze(bounds.ub)]
     elif _lists_pairs(bounds, layout):
@@ -48,7 +50,6 @@ def _lists_pairs(bounds: Any, layout: Layout) -> bool:
 
 
 def _side(limit: Any, missing: float, layout: Layout) -> Vector:
-    __tracebackhide__ = True
     if limit is None or np.isscalar(limit) or getattr(limit, "ndim", None) == 0:
         return np.full(layout.size, missing if limit is None else limit, dtype=np.float64)
     return layout.flatten(limit, "a bound")

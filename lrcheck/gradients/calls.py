@@ -6,10 +6,13 @@ from collections.abc import Callable
 from typing import Any
 
 import numpy as np
-import optree
 from numpy.typing import NDArray
 
-from lrcheck.gradients.trees import Layout, Vector
+from lrcheck.gradients.layout import Layout
+from lrcheck.gradients.trees import take_apart
+from lrcheck.gradients.vectors import Vector
+
+__tracebackhide__ = True
 
 _WATCHED_CALLS = 3  # x and a probe on each side: clipping in place, say, shows only beside x.
 _JITTER = 1000  # Roundings by which two results may differ, as threaded sums do, and be the same.
@@ -27,7 +30,6 @@ class Code:
     """One of the user's callables, taking flat vectors. Each call gets a tree of its own."""
 
     def __init__(self, function: Callable[..., Any], name: str, layout: Layout) -> None:
-        __tracebackhide__ = True
         if not callable(function):
             raise TypeError(f"{name} must be a function, not {type(function).__name__}")
         self.name, self.layout, self.calls = name, layout, 0
@@ -35,7 +37,6 @@ class Code:
         self._results: list[tuple[weakref.ref[NDArray[Any]], bytes]] = []
 
     def __call__(self, point: Vector, *others: Any) -> Any:
-        __tracebackhide__ = True
         self.calls += 1
         argument = self.layout.build(point)
         result = self._function(argument, *others)
@@ -48,8 +49,7 @@ class Code:
         return any(reference() is not None for reference, _ in self._results)
 
     def _watch(self, point: Vector, argument: Any, result: Any) -> None:
-        __tracebackhide__ = True
-        if not self.layout.holds(argument, point):
+        if not self.layout.is_intact(argument, point):
             raise Misbehaviour(
                 f"{self.name} changes its argument, which would corrupt its caller's x "
                 "(yours is intact). Work on a copy, or avoid in-place operations such as -=."
@@ -66,13 +66,12 @@ class Code:
 
 def _owners(result: Any) -> list[NDArray[Any]]:
     """The arrays that own the memory of a result's arrays."""
-    arrays = [leaf for leaf in optree.tree_leaves(result) if isinstance(leaf, np.ndarray)]
+    arrays = [leaf for leaf in take_apart(result)[1] if isinstance(leaf, np.ndarray)]
     return [array.base if isinstance(array.base, np.ndarray) else array for array in arrays]
 
 
 def require_same(name: str, first: Vector | float, second: Vector | float, eps: float) -> None:
     """Refuse code whose two results for one input differ by more than rounding."""
-    __tracebackhide__ = True
     difference = np.abs(np.subtract(first, second)).max(initial=0)
     if difference > min(_JITTER * eps, 4 * math.sqrt(eps)) * np.abs(first).max(initial=0):
         raise Unrepeatable(

@@ -14,8 +14,11 @@ from lrcheck.gradients.readings import MARGIN
 from lrcheck.gradients.repairs import Repair, error_of, fitted, rearrangements
 from lrcheck.gradients.report import Verdict
 from lrcheck.gradients.survey import Survey
-from lrcheck.gradients.trees import Leaf, Vector
+from lrcheck.gradients.trees import Leaf
+from lrcheck.gradients.vectors import Vector
 from lrcheck.gradients.verdict import assess, nearby
+
+__tracebackhide__ = True
 
 _LEEWAY = 0.05  # A repair that misses by less than this fraction is worth a real trial.
 _FAINT = 1e-3  # Measured no better than this, a discrepancy needs more lines to tell causes apart.
@@ -64,8 +67,13 @@ def _misfit(repair: Repair, evidence: list[Evidence]) -> float:
     problem = evidence[0].line.problem
     change = repair.undo(problem.claim.entries, problem.x) - problem.claim.entries
     shifts = np.array([change[line.entries].dot(line.direction) for line, _ in evidence])
+    taken = np.array([change[line.entries].dot(line.step(r.step)) / r.step for line, r in evidence])
     slopes = np.array([reading.slope for _, reading in evidence])
-    errors = np.array([error_of(e) for e in evidence]) + _LEEWAY * np.abs(slopes)
+    errors = (
+        np.array([error_of(e) for e in evidence])
+        + _LEEWAY * np.abs(slopes)
+        + np.abs(taken - shifts)
+    )
     return float(np.max(np.abs(shifts - slopes) / errors))
 
 

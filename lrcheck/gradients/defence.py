@@ -11,7 +11,9 @@ from lrcheck.gradients.evidence import Evidence, measure
 from lrcheck.gradients.ladder import climb
 from lrcheck.gradients.lines import Line
 from lrcheck.gradients.problem import Problem
-from lrcheck.gradients.trees import Vector, norm
+from lrcheck.gradients.vectors import Vector, norm
+
+__tracebackhide__ = True
 
 TOLERANCE = 1e-6  # A relative error below this is never held against a derivative.
 SMOOTH_SOLVER = 1e-5  # Of the largest entry: how far the slope of a solver's output may stray...
@@ -55,6 +57,13 @@ def is_kinked(evidence: Evidence) -> bool:
     return abs(reading.gap) > _SLIGHT * abs(reading.slope)
 
 
+def is_stuck(evidence: Evidence) -> bool:
+    """Whether the claim ignores a small move of x, as a number that was rounded away does."""
+    problem, these = evidence.line.problem, evidence.line.where
+    claim = problem.claim_at(directions.displace(problem, problem.eps**0.5 / 10)[0])
+    return bool(claim and (claim.entries == problem.claim.entries)[these].all())
+
+
 def slope_to_origin(problem: Problem) -> float:
     """The chord of f from x to 0. Far out on a plateau, it shows the size of f's terms."""
     distance = float(np.abs(problem.x).max())
@@ -67,7 +76,7 @@ def shake(problem: Problem, width: float, least: float = 0.0) -> Vector:
 
     The width is a fraction of each entry's size, or of `least` if that is larger.
     """
-    scale = np.maximum(directions.own_scale(problem, problem.wide_scale), least)
+    scale = np.maximum(problem.own_scale, least)
     means = []
     has_ties = (np.diff(np.sort(problem.x)) <= width * scale.min()).any()
     for _ in range(_SHAKES_AT_TIES if has_ties else _SHAKES):
@@ -87,7 +96,7 @@ class Defence:
         reach = max(
             (np.abs(e.line.direction).max() for e in confirmed if _passes_zero(e)), default=0.0
         )
-        self._noise = shake(problem, min(max(_SHAKE_WIDTH, 4 * self._eps), shortest), reach)
+        self._noise = shake(problem, min(max(_SHAKE_WIDTH, 4 * self._eps), shortest / 30), reach)
         self._systematic: dict[int, bool] = {}
 
     def clears(self, evidence: Evidence) -> bool:
@@ -111,9 +120,10 @@ class Defence:
         jumps = 10 * self._noise.max() > max(excess, np.abs(self._problem.claim.entries).max())
         if jumps or is_kinked(evidence) or not _has_settled(evidence):
             return Doubt.KINK
-        is_stuck = evidence.reading.flat or not self._noise[evidence.line.entries].any()
         is_lost = excess < _PLATEAU_ROUNDINGS * self._eps * self._slope_to_origin
-        if is_lost and (is_stuck or not self._is_systematic(evidence)):
+        if is_lost and (
+            evidence.reading.flat or is_stuck(evidence) or not self._is_systematic(evidence)
+        ):
             return Doubt.PLATEAU
         if (
             self._problem.derive
@@ -163,7 +173,9 @@ def _sizes(evidence: Evidence) -> tuple[float, float]:
 
 
 def _is_rough(evidence: Evidence) -> bool:
-    return evidence.reading.drift > evidence.reading.excess / 2
+    """Whether long steps differ from short by about the discrepancy, and by little else."""
+    line, reading = evidence
+    return reading.excess / 2 < reading.drift < 100 * LOOSE_SOLVER * line.effect
 
 
 def _passes_zero(evidence: Evidence) -> bool:

@@ -3,27 +3,23 @@
 import numpy as np
 
 from lrcheck.gradients.problem import Problem
-from lrcheck.gradients.trees import Indices, Vector
+from lrcheck.gradients.vectors import Indices, Vector, median
 
 _ELBOW_ROOM = 0.1  # Nearer to a bound than this fraction of its scale, an entry moves inward.
 
 
-def own_scale(problem: Problem, wide: Vector) -> Vector:
-    """Each entry's own size, by which it can move and stay inside most domains."""
-    return np.where(problem.sizes, problem.sizes, wide)
-
-
 def scatter(rng: np.random.Generator, scale: Vector, signs: Vector | None) -> Vector:
     """Random sizes from half of `scale` to all of it, with random signs unless they are given."""
-    uniform = rng.random(scale.size) - 0.5
-    return np.copysign((0.5 + np.abs(uniform)) * scale, uniform if signs is None else signs)
+    uniform = rng.uniform(-1 / 2, 1 / 2, scale.size)
+    scattered = (uniform + np.copysign(1 / 2, uniform)) * scale
+    return scattered if signs is None else np.copysign(scattered, signs)
 
 
 def displace(
     problem: Problem, t: float, scale: Vector | None = None, signs: Vector | None = None
 ) -> tuple[Vector, Vector]:
     """Two opposite points, about `t` times the scale (by default its own) from x in each entry."""
-    scale = own_scale(problem, problem.wide_scale) if scale is None else scale
+    scale = problem.own_scale if scale is None else scale
     step = t * draw(problem, np.arange(scale.size), scale, signs)
     return problem.layout.round(problem.x + step), problem.layout.round(problem.x - step)
 
@@ -54,13 +50,6 @@ def damp(scale: Vector, gradient: Vector, least: float) -> tuple[Vector, float]:
     typical = median(effects)
     ceiling = max(typical, least)
     return scale * (ceiling / np.maximum(effects, ceiling)), typical
-
-
-def median(sizes: Vector) -> float:
-    """The lower median of the sizes that are not zero."""
-    zeros = sizes.size - np.count_nonzero(sizes)
-    middle = (zeros + sizes.size - 1) // 2
-    return float(np.partition(sizes, middle)[middle]) if zeros < sizes.size else 0.0
 
 
 def halve(problem: Problem, entries: Indices) -> list[Indices]:

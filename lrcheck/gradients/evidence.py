@@ -11,6 +11,8 @@ from lrcheck.gradients.problem import Problem
 from lrcheck.gradients.readings import Reading
 from lrcheck.gradients.report import Entry
 
+__tracebackhide__ = True
+
 _PRECISE = 1e-8  # A relative error that longer steps need not improve on...
 _DECISIVE = 1e-3  # ...and the same beside a discrepancy.
 

@@ -16,10 +16,11 @@ from lrcheck.gradients.survey import Survey
 from lrcheck.gradients.trees import Leaf
 from lrcheck.gradients.verdict import assess, decide
 
+__tracebackhide__ = True
+
 
 def examine(problem: Problem, repairs: Sequence[Repair] = ()) -> tuple[Report, list[Evidence]]:
     """The report on a problem, and the evidence for its worst entries. `repairs` are tried too."""
-    __tracebackhide__ = True
     if not np.isfinite(problem.claim.entries).all():
         return _non_finite(problem), []
     report, survey = decide(problem)
@@ -70,7 +71,6 @@ def _sort_leaves(
 
 def _non_finite(problem: Problem) -> Report:
     """NaN is never a slope. Infinity is the right one at some edges, but cannot be checked."""
-    __tracebackhide__ = True
     claimed = problem.claim.entries
     entries = np.flatnonzero(~np.isfinite(claimed))
     worst = tuple(

@@ -9,16 +9,20 @@ from collections.abc import Callable, Iterator
 
 from lrcheck.gradients.lines import BOTH_SIDES, DEPTH, Line
 from lrcheck.gradients.readings import LONG_STEP, MARGIN, Reading
+from lrcheck.gradients.vectors import SINGLE_EPS
+
+__tracebackhide__ = True
 
 _RUNGS = 27  # From the last digit to the first: a ratio of 3.8 in float64, 1.8 in float32.
 _LEAST_RATIO = 1.45  # Steps any closer together amplify noise in the extrapolation.
 _BURN_IN = 3  # Rungs whose roughness is seen before any is believed.
 _COVERAGE = 2.5  # An error allows for this many times the worst roughness so far.
+_LEAP = 20  # Where roughness grows this much in one rung, a level stretch has ended.
 _HALVINGS = 24  # Narrow an interval to well below the length of one stair.
 _STALL = 8  # A jump keeps its size over this many halvings, while a kink's effect vanishes.
 _FINE_STAIRS = 1e-5  # Jumps this close together, as a fraction of x, are not meant.
+_SLIGHT = 8 * SINGLE_EPS  # Jumps this small beside f are rounding, perhaps in hidden float32.
 _HIDDEN = 1e3  # Jumps this many times coarser than f's type betray coarser arithmetic inside it.
-_SINGLE_EPS = 2.0**-23
 
 
 def climb(line: Line, goal: float = 0.0, noise: float = 0.0) -> Reading:
@@ -26,13 +30,13 @@ def climb(line: Line, goal: float = 0.0, noise: float = 0.0) -> Reading:
     best = _read(line, BOTH_SIDES, goal, noise)
     if best.bound > goal and not best.flat and _is_level_beside_x(line):
         return Reading(0.0, 0.0, step=line.eps**0.5, flat=True)
-    if not (best.bound <= goal or best.gap or best.excess > 0):
+    if not (best.bound <= goal or best.gap or (best.excess > 0 and line.claimed)):
         better = min(
             (_read(line, side, goal, noise) for side in (1, -1)), key=lambda one: one.bound
         )
         agrees = abs(better.slope - best.slope) <= MARGIN * (better.error + best.error)
-        if agrees and 4 * better.error < best.error:  # An edge or a jump spoils the other side.
-            best = better
+        if not better.bound or (agrees and 4 * better.error < best.error):
+            best = better  # An edge or a jump spoils the other side.
     return best._replace(variation=line.steepest_chord(best.step, max(best.step, 4 * LONG_STEP)))
 
 
@@ -58,17 +62,17 @@ def _read(line: Line, side: int, goal: float, noise: float) -> Reading:
     if not jump:
         return near
     problem = line.problem
-    is_slight = jump <= 8 * _SINGLE_EPS * problem.size
+    is_slight = jump <= _SLIGHT * problem.size
     if is_slight and jump > _HIDDEN * problem.grain * problem.size:
-        problem.grain = max(problem.grain, min(jump / problem.size, _SINGLE_EPS))
+        problem.grain = max(problem.grain, min(jump / problem.size, SINGLE_EPS))
     coarse = _walk(line, side, goal, max(noise, jump))[0]
     if is_slight or jump <= _FINE_STAIRS * abs(coarse.slope - near.slope):
         return coarse
-    if near.flat and not near.slope:
+    if near.flat and not near.slope and jump > _SLIGHT:
         return near._replace(error=0.0)  # The treads are level, and so is the claim.
     # Coarse stairs may be meant, as in floor(x): the claim may follow the treads or the trend.
     follows_trend = coarse.excess <= 0 and 4 * coarse.error < abs(near.slope)
-    return coarse if near.excess > 0 and (near.flat or follows_trend) else near
+    return coarse if near.flat or (near.excess > 0 and follows_trend) else near
 
 
 def _walk(line: Line, side: int, goal: float, noise: float) -> tuple[Reading, Reading | None]:
@@ -79,7 +83,11 @@ def _walk(line: Line, side: int, goal: float, noise: float) -> tuple[Reading, Re
     best, is_last = Reading(), False
     for rung, gap_error in _rungs(line, side, noise):
         apart = abs(rung.slope - best.slope) + abs(rung.gap - best.gap)
-        if apart > MARGIN * (rung.error + best.error) + (0 if best.gap else gap_error):
+        is_leap = rung.error * rung.step > _LEAP * best.error * best.step
+        ends_tread = best.flat and not best.slope and is_leap
+        if ends_tread or apart > MARGIN * (rung.error + best.error) + (
+            0 if best.gap else gap_error
+        ):
             return best._replace(drift=apart if rung.step <= LONG_STEP else best.drift), rung
         if is_last := rung.error <= best.error:
             best = rung
@@ -87,7 +95,7 @@ def _walk(line: Line, side: int, goal: float, noise: float) -> tuple[Reading, Re
             if goal and inside <= goal and not best.flat:
                 return best, None
         elif rung.step <= LONG_STEP:
-            best = best._replace(drift=max(best.drift, abs(rung.slope - best.slope)))
+            best = best._replace(drift=abs(rung.slope - best.slope))
     return best._replace(cramped=is_last and best.step * best.ratio ** (DEPTH + 1) > 1), None
 
 

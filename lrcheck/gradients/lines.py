@@ -11,7 +11,9 @@ from typing import NamedTuple
 import numpy as np
 
 from lrcheck.gradients.problem import Problem
-from lrcheck.gradients.trees import DOUBLE_EPS, Indices, Vector, norm
+from lrcheck.gradients.vectors import DOUBLE_EPS, Indices, Vector, norm
+
+__tracebackhide__ = True
 
 DEPTH = 3  # Steps in one extrapolation. More would reach too far for what they gain.
 BOTH_SIDES = 0
@@ -41,9 +43,9 @@ class Line:
 
     def __init__(self, problem: Problem, entries: Indices, direction: Vector, eps: float) -> None:
         self.problem, self.entries, self.direction, self.eps = problem, entries, direction, eps
-        self._where = slice(None) if entries.size == problem.x.size else entries
-        self._origin = problem.x[self._where]
-        self._gradient = problem.claim.entries[self._where]
+        self.where = problem.select(entries)
+        self._origin = problem.x[self.where]
+        self._gradient = problem.claim.entries[self.where]
         self.samples: dict[float, Sample] = {}
 
     @property
@@ -56,13 +58,15 @@ class Line:
         return Line(self.problem, self.entries[chosen], self.direction[chosen], self.eps)
 
     def point(self, t: float) -> Vector:
-        point = self.problem.x.copy()
-        point[self._where] += t * self.direction
+        point = self._origin + t * self.direction
+        if point.size < self.problem.x.size:
+            point, moved = self.problem.x.copy(), point
+            point[self.where] = moved
         return self.problem.layout.round(point)
 
     def step(self, t: float) -> Vector:
         """The step really taken, on this line's entries."""
-        return self.point(t)[self._where] - self._origin
+        return self.point(t)[self.where] - self._origin
 
     @cached_property
     def claimed(self) -> float:
@@ -70,7 +74,7 @@ class Line:
         if self.problem.claim.along is None:
             return float(self._gradient.dot(self.direction))
         whole = np.zeros_like(self.problem.x)
-        whole[self._where] = self.direction
+        whole[self.where] = self.direction
         return self.problem.claim.along(whole)
 
     @cached_property
@@ -82,7 +86,7 @@ class Line:
         if t not in self.samples:
             point = self.point(t)
             change, size = self.problem.probe(point)
-            step = point[self._where] - self._origin
+            step = point[self.where] - self._origin
             if self.problem.claim.along is None:
                 residual = change - float(self._gradient.dot(step))
             else:

@@ -13,7 +13,10 @@ from lrcheck.gradients.outputs import Outputs
 from lrcheck.gradients.problem import Claim
 from lrcheck.gradients.question import Question
 from lrcheck.gradients.report import Report, Verdict
-from lrcheck.gradients.trees import Leaf, Vector, as_array
+from lrcheck.gradients.trees import Leaf, as_array
+from lrcheck.gradients.vectors import Vector
+
+__tracebackhide__ = True
 
 _ASYMMETRY_ROUNDINGS = 16  # H[i, j] and H[j, i] are often summed in different orders.
 
@@ -27,7 +30,6 @@ def check_jacobian(
     each output, or an array of shape `f(x).shape + x.shape`. For nested x or f(x), it may also be
     nested as in JAX: the structure of f(x), with the structure of x at each leaf.
     """
-    __tracebackhide__ = True
     question = Question(f, "f", x, seed, bounds)
     return question.conclude(_Matrix(question, jacobian, "jacobian").check())
 
@@ -39,9 +41,8 @@ def check_hessian(
 
     `grad` is taken on trust: check it with `check_gradient` first.
     """
-    __tracebackhide__ = True
     question = Question(grad, "grad", x, seed, bounds)
-    if question.layout.count() != question.layout.size:
+    if question.layout.count != question.layout.size:
         raise TypeError("x is complex, so no one matrix holds its Hessian: use check_jvp on grad")
     question.layout.flatten(question.result, "the gradient")
     matrix = _Matrix(question, hessian, "hessian")
@@ -61,14 +62,12 @@ class _Matrix:
     """The user's matrix of derivatives, with a row for each output and a column for each input."""
 
     def __init__(self, question: Question, given: Any, name: str) -> None:
-        __tracebackhide__ = True
         self._outputs, self._inputs = Outputs(question), question.layout
         self._name, self._code = f"the {name.title()}", question.derivative(given, name)
         self._x = question.x
         self._at_x = self._read(self._code(self._x) if self._code else given)
 
     def check(self) -> Report:
-        __tracebackhide__ = True
         return self._outputs.check(
             partial(self._pull, False), self._code, partial(self._pull, True)
         )
@@ -84,20 +83,18 @@ class _Matrix:
         return f"{here} is {matrix[i, j]:.8g}, but {there} is {matrix[j, i]:.8g}"
 
     def _pull(self, transposed: bool, weights: Vector, point: Vector) -> Claim:
-        __tracebackhide__ = True
         matrix, eps = (
             self._read(self._code(point)) if self._code and point is not self._x else self._at_x
         )
         matrix = matrix if transposed else matrix.T
-        pulled = np.conj(matrix @ np.conj(self._outputs.layout.numbers(weights)))
+        pulled = np.conj(matrix @ np.conj(self._outputs.layout.join_complex(weights)))
         precisions = [max(eps, leaf.eps, self._outputs.layout.eps) for leaf in self._inputs.leaves]
-        return Claim(self._inputs.parts(pulled), precisions)
+        return Claim(self._inputs.split_complex(pulled), precisions)
 
     def _read(self, given: Any) -> tuple[Any, float]:
         """One matrix of our own, dense or sparse, and its precision."""
-        __tracebackhide__ = True
         rows, columns = self._outputs.layout, self._inputs
-        shape = rows.count(), columns.count()
+        shape = rows.count, columns.count
         if hasattr(given, "tocsr"):
             if given.shape != shape:
                 raise ValueError(f"{self._name} has shape {given.shape}, but {shape} is due")
@@ -112,10 +109,7 @@ class _Matrix:
         return np.block([[block for block, _ in row] for row in blocks]), eps
 
     def _block(self, given: Any, row: Leaf, column: Leaf) -> tuple[Any, float]:
-        __tracebackhide__ = True
-        part = self._inputs.pick(
-            self._outputs.layout.pick(given, row, self._name), column, self._name
-        )
+        part = column.pick(row.pick(given, self._name), self._name)
         block, eps = as_array(part, self._name)
         shapes = dict.fromkeys(
             [row.shape + column.shape, (math.prod(row.shape), math.prod(column.shape))]

@@ -11,12 +11,15 @@ from lrcheck.gradients import directions
 from lrcheck.gradients.calls import Code
 from lrcheck.gradients.evidence import Evidence, measure
 from lrcheck.gradients.explanation import examine, worst_first
+from lrcheck.gradients.layout import Layout
 from lrcheck.gradients.lines import Line
 from lrcheck.gradients.problem import Claim, Problem
 from lrcheck.gradients.question import Question, quietly, require_finite, require_own_results
 from lrcheck.gradients.repairs import Repair
 from lrcheck.gradients.report import Entry, Report, Verdict
-from lrcheck.gradients.trees import Layout, Vector, norm
+from lrcheck.gradients.vectors import Vector, median, norm
+
+__tracebackhide__ = True
 
 Pull = Callable[[Vector, Vector], Claim]
 """From weights and a point, to the claimed gradient of the weighted sum there."""
@@ -31,8 +34,8 @@ class Weighted:
     def __init__(self, code: Code, outputs: Layout, weights: Vector) -> None:
         self.code, self.outputs, self.weights, self.eps = code, outputs, weights, outputs.eps
 
-    def read(self, result: Any) -> Vector:
-        return self.outputs.flatten(result, "f beside x")
+    def evaluate(self, point: Vector) -> Vector:
+        return self.outputs.flatten(self.code(point), "f beside x")
 
     def compare(self, value: Vector, base: Vector) -> tuple[float, float]:
         return float(self.weights.dot(value - base)), norm(self.weights * value)
@@ -45,7 +48,6 @@ class Outputs:
     """The outputs of a question's function, and the checks that they can be put to."""
 
     def __init__(self, question: Question) -> None:
-        __tracebackhide__ = True
         self.question, name = question, f"{question.code.name}(x)"
         if question.result is None:
             raise TypeError(f"{name} is None: it must return numbers or arrays of them")
@@ -57,7 +59,6 @@ class Outputs:
 
     def check(self, pull: Pull, code: Code | None, transposed: Pull | None = None) -> Report:
         """The first weighting's report, unless one for the smaller outputs finds a mismatch."""
-        __tracebackhide__ = True
         reports = []
         for weights in self._weightings():
             target, x = Weighted(self.question.code, self.layout, weights), self.question.x
@@ -78,7 +79,7 @@ class Outputs:
         sizes = np.fmax(np.abs(self.value), _DOMINANCE * self._movement())
         chosen = self.layout.release(np.ones(sizes.size))
         for _ in range(_MOST_WEIGHTINGS):
-            typical = directions.median(chosen * sizes) or 1.0
+            typical = median(chosen * sizes) or 1.0
             weights = directions.scatter(self.question.rng, chosen, None)
             yield self.layout.round(weights * (typical / np.maximum(sizes, typical)))
             chosen = chosen * ((sizes > 0) & (sizes < _DOMINANCE * typical))
@@ -90,7 +91,7 @@ class Outputs:
         question, zeros = self.question, np.zeros_like(self.value)
         target, claim = Weighted(question.code, self.layout, zeros), Claim(question.x, [])
         blank = Problem(target, question.x, self.value, claim, None, question.bounds, question.rng)
-        step = max(question.layout.eps, self.layout.eps) ** 0.5
+        step = blank.eps**0.5
         with quietly():
             beside = blank.value_at(directions.displace(blank, step)[0])
             movement = zeros if beside is None else np.abs(beside - self.value) / step

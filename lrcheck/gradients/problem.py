@@ -3,14 +3,15 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from functools import cached_property
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from lrcheck.gradients.bounds import Bounds
 from lrcheck.gradients.calls import Code, Misbehaviour, require_same
-from lrcheck.gradients.trees import Layout, Vector, norm, rms, smallest
+from lrcheck.gradients.vectors import Indices, Vector, norm, rms, smallest
+
+__tracebackhide__ = True
 
 _FEW_DIGITS = 1e3  # Within this factor of underflow, a number has too few digits left.
 
@@ -37,8 +38,8 @@ class Target(Protocol):
     code: Code
     eps: float
 
-    def read(self, result: Any) -> Any:
-        """The numbers in one of the function's results."""
+    def evaluate(self, point: Vector) -> Any:
+        """The numbers that the function returns at a point."""
 
     def compare(self, value: Any, base: Any) -> tuple[float, float]:
         """The change from one value to another, and the size of the numbers subtracted."""
@@ -49,7 +50,15 @@ class Target(Protocol):
 
 @dataclass
 class Problem:
-    """A claim about the slopes of `target` at `x`, where the function's value is `value`."""
+    """A claim about the slopes of `target` at `x`, where the function's value is `value`.
+
+    Attributes:
+        derive: Gives the claim at other points, if the user's derivative is a function.
+        size: The magnitude of f at x.
+        sizes: The magnitude of each entry of x, or 0 if it is too near underflow to step by.
+        wide_scale: For each entry its size, or the typical size in its leaf if that is larger.
+        own_scale: Its size unless that is 0. Steps shorter than this stay inside most domains.
+    """
 
     target: Target
     x: Vector
@@ -63,32 +72,21 @@ class Problem:
     noise: float = 0.0  # The rounding of terms that cancel in f, once that has been seen.
 
     def __post_init__(self) -> None:
+        self.layout = self.target.code.layout
+        self.eps = max(self.layout.eps, self.target.eps)
         self.grain = max(self.grain, self.target.eps)
-
-    @property
-    def layout(self) -> Layout:
-        return self.target.code.layout
-
-    @cached_property
-    def sizes(self) -> Vector:
-        """The size of each entry of x, or zero where it is too near underflow to take steps by."""
-        sizes = np.abs(self.x)
-        sizes[sizes < _FEW_DIGITS * smallest(self.layout.eps)] = 0.0
-        return sizes
-
-    @cached_property
-    def wide_scale(self) -> Vector:
-        """A length for each entry: its size, or the typical size in its leaf if that is larger."""
-        scale = self.sizes.copy()
+        self.size = self.target.compare(self.value, self.value)[1]
+        self.sizes = np.abs(self.x)
+        self.sizes[self.sizes < _FEW_DIGITS * smallest(self.layout.eps)] = 0.0
+        self.wide_scale = self.sizes.copy()
         for leaf in self.layout.leaves:
-            if (part := scale[leaf.span]).size:
+            if (part := self.wide_scale[leaf.span]).size:
                 np.maximum(part, rms(part) or rms(self.sizes) or 1.0, out=part)
-        return scale
+        self.own_scale = np.where(self.sizes, self.sizes, self.wide_scale)
 
-    @cached_property
-    def size(self) -> float:
-        """The magnitude of f at x."""
-        return self.target.compare(self.value, self.value)[1]
+    def select(self, entries: Indices) -> Indices | slice:
+        """An index for some entries, which spares a copy when they are all of them."""
+        return slice(None) if entries.size == self.x.size else entries
 
     def rounding(self, size: float) -> float:
         """The error in storing a value of f of this size."""
@@ -96,8 +94,7 @@ class Problem:
 
     def value_at(self, point: Vector) -> Any:
         """The function's value at a point, or None where it cannot be called."""
-        __tracebackhide__ = True
-        return self._attempt(lambda at: self.target.read(self.target.code(at)), point)
+        return self._attempt(self.target.evaluate, point)
 
     def probe(self, point: Vector) -> tuple[float, float]:
         """How much f changes from x to a point, and its size there. NaN outside its domain."""
@@ -124,7 +121,6 @@ class Problem:
 
     def require_repeatable(self, point: Vector, repeats: int) -> None:
         """Refuse random code. Dropout leaves zeros alone, so a point beside x is tried too."""
-        __tracebackhide__ = True
         beside = self.moved_to(point) if self.derive else None
         value = beside.value if beside else self.value_at(point)
         for _ in range(repeats):
@@ -138,7 +134,6 @@ class Problem:
 
     def _attempt(self, function: Callable[[Vector], Any], point: Vector) -> Any:
         """Away from x, an error in the user's code marks the edge of its domain."""
-        __tracebackhide__ = True
         if self.bounds and not self.bounds.contain(point):
             self.obstacle = "the bounds leave no room"
             return None

@@ -13,7 +13,9 @@ from lrcheck.gradients.outputs import Outputs
 from lrcheck.gradients.problem import Claim
 from lrcheck.gradients.question import Question
 from lrcheck.gradients.report import Report, Verdict
-from lrcheck.gradients.trees import Vector, norm
+from lrcheck.gradients.vectors import Vector, norm
+
+__tracebackhide__ = True
 
 _MOST_COLUMNS = 64  # Up to this size, jvp is asked for every column of the Jacobian...
 _MOST_COLUMNS_TO_EXPLAIN = 1024  # ...and up to this one after a failure, to look closer.
@@ -32,7 +34,6 @@ def check_vjp(
     `vjp(x, v)` takes v in the structure of f(x), and returns the transposed Jacobian times v in
     the structure of x. With complex numbers it is the conjugate transpose.
     """
-    __tracebackhide__ = True
     return reverse(Question(f, "f", x, seed, bounds), vjp)
 
 
@@ -48,16 +49,13 @@ def check_jvp(
 
     `jvp(x, v)` takes v in the structure of x, and returns the Jacobian times v in that of f(x).
     """
-    __tracebackhide__ = True
     return forward(Question(f, "f", x, seed, bounds), jvp, _MOST_COLUMNS)
 
 
 def reverse(question: Question, vjp: Callable[[Any, Any], Any]) -> Report:
-    __tracebackhide__ = True
     outputs, code = Outputs(question), Code(vjp, "vjp", question.layout)
 
     def pull(weights: Vector, point: Vector) -> Claim:
-        __tracebackhide__ = True
         result = code(point, outputs.layout.build_tangent(weights))
         entries, precisions = question.layout.read(result, "vjp(x, v)")
         return Claim(entries, [max(eps, outputs.layout.eps) for eps in precisions])
@@ -66,7 +64,6 @@ def reverse(question: Question, vjp: Callable[[Any, Any], Any]) -> Report:
 
 
 def forward(question: Question, jvp: Callable[[Any, Any], Any], most_columns: int = 0) -> Report:
-    __tracebackhide__ = True
     outputs, code = Outputs(question), Code(jvp, "jvp", question.layout)
     size = question.x.size
     report = outputs.check(partial(_pull_forward, outputs, code, size <= most_columns), code)
@@ -80,17 +77,14 @@ def _pull_forward(
     outputs: Outputs, code: Code, by_columns: bool, weights: Vector, point: Vector
 ) -> Claim:
     """The claim that jvp makes: its products, and each entry or else their typical size."""
-    __tracebackhide__ = True
     layout = code.layout
 
     def push(direction: Vector) -> Vector:
-        __tracebackhide__ = True
         unit = 2.0 ** (math.frexp(np.abs(direction).max())[1] - 1)  # Keeps v clear of underflow.
         result = code(point, layout.build_tangent(direction / unit))
         return unit * weights * outputs.layout.flatten(result, "jvp(x, v)")
 
     def along(direction: Vector) -> float:
-        __tracebackhide__ = True
         return float(push(direction).sum())
 
     if by_columns:

@@ -11,9 +11,12 @@ import numpy as np
 from lrcheck.gradients import directions
 from lrcheck.gradients.bounds import read_bounds
 from lrcheck.gradients.calls import Code
+from lrcheck.gradients.layout import Layout
 from lrcheck.gradients.problem import Problem
 from lrcheck.gradients.report import Inconclusive, Mismatch, Report, Verdict
-from lrcheck.gradients.trees import Layout, Vector
+from lrcheck.gradients.vectors import Vector
+
+__tracebackhide__ = True
 
 _BESIDE = 0.02  # A fraction of x by which even bfloat16 moves.
 
@@ -27,7 +30,6 @@ class Question:
     def __init__(
         self, f: Any, name: str, x: Any, seed: int, bounds: Any, *, masked: bool = False
     ) -> None:
-        __tracebackhide__ = True
         self.layout = Layout(x, "x")
         if not self.layout.size:
             raise ValueError("x is empty: it holds no number to differentiate by")
@@ -46,7 +48,6 @@ class Question:
 
     def conclude(self, report: Report) -> Report:
         """Return a match, and raise anything else."""
-        __tracebackhide__ = True
         if report.verdict == Verdict.MATCH:
             return replace(report, calls=self.code.calls)
         shown = repr(self.layout.build(self.x)) if self.x.size <= 8 else ""
@@ -57,7 +58,6 @@ class Question:
 
 
 def require_finite(values: Vector, layout: Layout) -> None:
-    __tracebackhide__ = True
     if not (finite := np.isfinite(values)).all():
         entry = int(finite.argmin())
         raise ValueError(
@@ -68,7 +68,6 @@ def require_finite(values: Vector, layout: Layout) -> None:
 
 def require_own_results(derivative: Code | None, problem: Problem) -> None:
     """Code that kept the array it returned is called once more, to see if it writes to it."""
-    __tracebackhide__ = True
     if derivative and derivative.keeps_results():
         problem.claim_at(directions.displace(problem, _BESIDE)[0])
 

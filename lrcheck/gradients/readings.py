@@ -6,6 +6,8 @@ from typing import NamedTuple
 from lrcheck.gradients.lines import BOTH_SIDES, DEPTH, Line
 from lrcheck.gradients.problem import Problem
 
+__tracebackhide__ = True
+
 MARGIN = 2.0  # How many errors away from the measurement a claim must be to contradict it.
 LONG_STEP = 0.03  # Beyond this fraction of x, three steps rarely cancel the curvature.
 

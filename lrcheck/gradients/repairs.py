@@ -10,7 +10,8 @@ import numpy as np
 from lrcheck.gradients.defence import SMOOTH_SOLVER, TOLERANCE
 from lrcheck.gradients.evidence import Evidence
 from lrcheck.gradients.problem import Problem
-from lrcheck.gradients.trees import Indices, Leaf, Vector, norm
+from lrcheck.gradients.trees import Leaf
+from lrcheck.gradients.vectors import Indices, Vector, norm
 
 _KNOWN_FACTORS = {
     2.0: "a factor of 2 too many, as from a missing 1/2",

@@ -10,10 +10,13 @@ from lrcheck.gradients import directions
 from lrcheck.gradients.calls import Code
 from lrcheck.gradients.evidence import measure
 from lrcheck.gradients.explanation import examine
+from lrcheck.gradients.layout import Layout
 from lrcheck.gradients.problem import Claim, Problem
 from lrcheck.gradients.question import Question, quietly, require_finite, require_own_results
 from lrcheck.gradients.report import Report
-from lrcheck.gradients.trees import Layout, Vector
+from lrcheck.gradients.vectors import Vector
+
+__tracebackhide__ = True
 
 
 class NumericalGradient(NamedTuple):
@@ -45,14 +48,12 @@ def check_gradient(
         ValueError: f or grad is random, changes its argument, reuses a buffer or returns the wrong
             shape; or x is empty; or x or f(x) is not finite.
     """
-    __tracebackhide__ = True
     if grad is True:
         f, grad = partial(_one_of_pair, f, 0), partial(_one_of_pair, f, 1)
     question = Question(f, "f", x, seed, bounds)
     layout, code = question.layout, question.derivative(grad, "grad")
 
     def derive(point: Vector) -> Claim:
-        __tracebackhide__ = True
         return Claim(*layout.read(code(point) if code else grad, "the gradient"))
 
     problem = _pose(question, derive, derive if code else None)
@@ -69,7 +70,6 @@ def numerical_gradient(
     At a kink the value is the mean of the two slopes, and the error reaches both. An entry that
     cannot be measured is NaN, with an infinite error. The arguments are `check_gradient`'s.
     """
-    __tracebackhide__ = True
     question = Question(f, "f", x, seed, bounds)
     layout = question.layout
     nothing = Claim(np.zeros(layout.size), [leaf.eps for leaf in layout.leaves])
@@ -88,7 +88,6 @@ class _Scalar:
     """A function that returns one real number, perhaps in an array."""
 
     def __init__(self, code: Code, result: Any) -> None:
-        __tracebackhide__ = True
         self.code, self.outputs = code, Layout(result, "f(x)")
         self.eps, leaves = self.outputs.eps, self.outputs.leaves
         if any(leaf.dtype.kind == "c" for leaf in leaves):
@@ -100,7 +99,8 @@ class _Scalar:
                 "check_jacobian for several outputs, or grad=True if f returns (value, gradient)."
             )
 
-    def read(self, result: Any) -> float:
+    def evaluate(self, point: Vector) -> float:
+        result = self.code(point)
         return float(result if isinstance(result, float) else self.outputs.flatten(result, "f")[0])
 
     def compare(self, value: float, base: float) -> tuple[float, float]:
@@ -115,16 +115,14 @@ def _pose(
     claim: Callable[[Vector], Claim],
     derive: Callable[[Vector], Claim] | None,
 ) -> Problem:
-    __tracebackhide__ = True
     target = _Scalar(question.code, question.result)
-    value = target.read(question.result)
-    require_finite(np.array([value]), target.outputs)
+    values = target.outputs.flatten(question.result, "f(x)")
+    require_finite(values, target.outputs)
     x = question.x
-    return Problem(target, x, value, claim(x), derive, question.bounds, question.rng)
+    return Problem(target, x, float(values[0]), claim(x), derive, question.bounds, question.rng)
 
 
 def _one_of_pair(f: Callable[[Any], Any], which: int, x: Any) -> Any:
-    __tracebackhide__ = True
     pair = f(x)
     if not isinstance(pair, tuple | list) or len(pair) != 2:
         raise TypeError(

@@ -12,12 +12,14 @@ from lrcheck.gradients.ladder import climb
 from lrcheck.gradients.lines import Line
 from lrcheck.gradients.problem import Problem
 from lrcheck.gradients.readings import Reading, finest_goal, glance
-from lrcheck.gradients.trees import Indices, Vector, norm, rms
+from lrcheck.gradients.vectors import Indices, Vector, norm, rms
 
-_AGREEMENT = 1e-6  # Of a typical entry's effect. Chance meets this about once in a million.
-_COVERED = 1e-3  # Each entry is pursued until an error of this fraction of it would show...
-_NEGLIGIBLE = 2e-10  # ...or one of this fraction of the largest entry.
+__tracebackhide__ = True
+
+_AGREEMENT = 1e-6  # Of a typical entry's effect on f. Chance rarely comes this close.
 _OVERALL = 1e-5  # An error of this fraction in all entries at once should show, even in float32.
+_COVERED = 1e-3  # Each entry is pursued until an error of this fraction of it would show.
+_ZERO = 2e-7  # An entry claimed to be zero is pursued as if it were this fraction of the largest.
 _FLAT = 1e-13  # Beside the slopes nearby, an error this small is rounding.
 _SHORT = 1e-3  # A best step under this fraction of x was held back by some entry of the line.
 _PROGRESS = 0.75  # A line that leaves more than this share of its entries open has stalled.
@@ -28,37 +30,41 @@ class Survey:
     """The evidence on some entries of a claim, all of them by default.
 
     Attributes:
-        bound: For each entry, the largest error that is not ruled out.
-        overall: The largest relative error, common to all entries, that is not ruled out.
         evidence: Every line that was read.
         charge: The case against the claim, if there is one. The survey stops there.
-        kinks: The signs of the kinks met: True for convex.
-        variation: The steepest chord of f that was seen, per unit of x.
+        bound: For each entry, the largest error that is not ruled out.
+        overall: The same for a relative error that is common to all entries.
+        scale: For each entry, the longest step that was thought safe.
     """
 
     def __init__(self, problem: Problem, chosen: Indices | None = None) -> None:
-        __tracebackhide__ = True
         self.problem, self.gradient = problem, problem.claim.entries
         self.entries = np.arange(problem.x.size) if chosen is None else chosen
-        self.bound = np.full(problem.x.size, math.inf)
-        self.scale = problem.wide_scale.copy()
-        self.charge: Charge | None = None
-        self.kinks: set[bool] = set()
-        self.variation = 0.0
         self.evidence: list[Evidence] = []
-        self.overall = math.inf
-        self.outside_kink = False
+        self.charge: Charge | None = None
+        self.bound, self.overall = np.full(problem.x.size, math.inf), math.inf
+        self.scale = problem.wide_scale
         self._sizes = np.abs(self.gradient)
-        self._wanted = np.maximum(_COVERED * self._sizes, _NEGLIGIBLE * self._sizes.max())
-        self._cramped = np.zeros(problem.x.size, dtype=bool)
-        self._repeatable = False
+        self._wanted = _COVERED * np.where(self._sizes, self._sizes, _ZERO * self._sizes.max())
         for self._eps, entries in self._by_precision():
             if not self.charge:
                 self._run(entries)
 
     @property
-    def _floor(self) -> float:
-        return finest_goal(self.problem)
+    def variation(self) -> float:
+        """The steepest chord of f that was seen, per unit of x."""
+        return max(r.variation / (norm(line.direction) or math.inf) for line, r in self.evidence)
+
+    @property
+    def kinks(self) -> set[bool]:
+        """The ways in which the kinks that were met bend: True for upwards."""
+        return {reading.gap > 0 for _, reading in self.evidence if reading.gap}
+
+    @property
+    def is_outside_kink(self) -> bool:
+        """Where all kinks bend one way, a valid claim is between the slopes along every line."""
+        is_outside = (r.excess > TOLERANCE * abs(r.gap) > 0 for _, r in self.evidence)
+        return any(is_outside) and len(self.kinks) == 1
 
     def _by_precision(self) -> list[tuple[float, Indices]]:
         layout = self.problem.layout
@@ -69,100 +75,95 @@ class Survey:
         return [(kind, self.entries[eps == kind]) for kind in sorted(kinds) if kind in eps]
 
     def _run(self, entries: Indices) -> None:
-        __tracebackhide__ = True
-        own = directions.own_scale(self.problem, self.scale)[entries]
+        """Two random lines through all entries settle most claims. The rest is for what remains."""
+        these = self.problem.select(entries)
+        fine = _OVERALL * rms(self.gradient)
+        own, wanted = self.problem.own_scale[these], np.minimum(self._wanted[these], fine)
         self._sweep(entries, own)
-        typical = rms(self.gradient)
-        if not self.charge:
-            is_coarse = self.bound[entries] > np.minimum(self._wanted[entries], _OVERALL * typical)
-            self._sweep(entries, np.where(is_coarse, self.scale[entries], own))
-        self._cover(entries)
-        if self.charge or (not self.kinks and self.bound[entries].max() <= _OVERALL * typical):
+        self._sweep(entries, np.where(self.bound[these] > wanted, self.scale[these], own))
+        if self.charge or ((self.bound[these] <= wanted).all() and not self.kinks):
             return
-        tiny = self._cramped[entries] & (self.scale[entries] < 0.25)
-        self.scale[entries[tiny]] = 1.0  # The size of x was no guide to the distances that matter.
-        self._cover(entries[tiny])
-        if not self.charge:
+        self._cover(entries)
+        if self.bound[these].max() > fine or self.kinks:
+            self._cover(self._widen(entries))
             self._align(entries)
 
     def _sweep(self, entries: Indices, scale: Vector) -> None:
-        """All entries at once, with random signs."""
-        __tracebackhide__ = True
-        scale, typical = directions.damp(scale, self.gradient[entries], self._floor / _AGREEMENT)
-        self._examine(entries, scale, None, max(_AGREEMENT * typical, self._floor))
-
-    def _align(self, entries: Indices) -> None:
-        """All entries uphill at once, where a factor common to them adds up instead of cancelling."""
-        __tracebackhide__ = True
-        scale = self.scale[entries]
-        total = float(self._sizes[entries].dot(scale))
-        if total > self._floor or self.kinks:
-            goal = max(_OVERALL * total / 2, math.ulp(0.0))
-            reading = self._examine(entries, scale, self.gradient[entries], goal)
-            self.overall = reading.bound / (self.evidence[-1].line.effect or math.ulp(0.0))
+        floor, gradient = finest_goal(self.problem), self.gradient[self.problem.select(entries)]
+        scale, typical = directions.damp(scale, gradient, floor / _AGREEMENT)
+        self._examine(entries, scale, None, max(_AGREEMENT * typical, floor))
 
     def _cover(self, entries: Indices) -> None:
         """Probe again, without the others, the entries that were too small or awkward to see."""
-        __tracebackhide__ = True
-        pending = [entries]
+        pending = [self._open(entries)]
         while pending and not self.charge and len(self.evidence) < _MOST_LINES:
-            group = pending.pop()
-            group = group[self._is_open(group)]
-            if not group.size:
+            if not (group := pending.pop()).size:
                 continue
-            least = self._floor / _OVERALL
-            scale, typical = directions.damp(self.scale[group], self.gradient[group], least)
+            floor = finest_goal(self.problem)
+            scale, typical = directions.damp(
+                self.scale[group], self.gradient[group], floor / _OVERALL
+            )
             goal = _OVERALL * typical or float((self._wanted[group] * scale).min()) / 4
-            signs = directions.inward(self.problem.x[group])
-            self._examine(group, scale, signs, max(goal, self._floor))
-            left = group[self._is_open(group)]
+            self._examine(group, scale, directions.inward(self.problem.x[group]), max(goal, floor))
+            left = self._open(group)
             if left.size <= _PROGRESS * group.size:
                 pending.append(left)
             elif left.size > 1 and self._is_worth_halving(left):
                 pending += directions.halve(self.problem, left)
 
+    def _open(self, entries: Indices) -> Indices:
+        """The entries that are less well known than is wanted, and than rounding allows."""
+        these = self.problem.select(entries)
+        reachable = 4 * finest_goal(self.problem) / self.scale[these] + _FLAT * self.variation
+        return entries[~(self.bound[these] <= np.maximum(self._wanted[these], reachable))]
+
     def _is_worth_halving(self, entries: Indices) -> bool:
         """Whether the last line was spoilt by some of its entries, and badly enough to matter."""
         line, reading = self.evidence[-1]
         is_spoilt = reading.gap or reading.step < _SHORT or 10 * reading.bound > line.effect
-        return bool(
-            is_spoilt and self.bound[entries].max() > 10 * self._eps**0.5 * norm(self.gradient)
-        )
+        matters = self.bound[entries].max() > 10 * self._eps**0.5 * norm(self.gradient)
+        return bool(is_spoilt and matters)
 
-    def _is_open(self, entries: Indices) -> np.typing.NDArray[np.bool_]:
-        reachable = 4 * self._floor / self.scale[entries] + _FLAT * self.variation
-        return ~(self.bound[entries] <= np.maximum(self._wanted[entries], reachable))
+    def _widen(self, entries: Indices) -> Indices:
+        """Allow steps up to 1 where those as small as x were too short, and say for which entries."""
+        cramped = np.zeros(self.scale.size, dtype=bool)
+        for line, reading in self.evidence:
+            cramped[line.entries] = reading.cramped or reading.flat or reading.excess > 0
+        tiny = entries[cramped[entries] & (self.scale[entries] < 1 / 4)]
+        self.scale = self.scale.copy()
+        self.scale[tiny] = 1.0
+        return tiny
 
-    def _examine(
-        self, entries: Indices, scale: Vector, signs: Vector | None, goal: float
-    ) -> Reading:
-        """Read one line, and either record what it rules out or bring a charge."""
-        __tracebackhide__ = True
+    def _align(self, entries: Indices) -> None:
+        """All entries uphill at once, where a factor common to them adds up and cannot cancel."""
+        scale = self.scale[entries]
+        total = float(self._sizes[entries].dot(scale))
+        if not self.charge and (total > finest_goal(self.problem) or self.kinks):
+            self._examine(
+                entries, scale, self.gradient[entries], _OVERALL * total / 2 or math.ulp(0)
+            )
+            line, reading = self.evidence[-1]
+            self.overall = reading.bound / line.effect if line.effect else math.inf
+
+    def _examine(self, entries: Indices, scale: Vector, signs: Vector | None, goal: float) -> None:
+        """Read one line, record what it rules out, and bring a charge if it contradicts the claim."""
+        if self.charge:
+            return
         problem = self.problem
         line = Line(problem, entries, directions.draw(problem, entries, scale, signs), self._eps)
         goal += line.slack
-        reading = glance(line, goal)
-        if reading is None:
-            if not self._repeatable:
-                problem.require_repeatable(line.point(next(iter(line.samples))), 1)
-                self._repeatable = True
+        if (reading := glance(line, goal)) is None:
+            problem.require_repeatable(line.point(min(line.samples, key=abs)), 1)
             reading = climb(line, goal)
-            if reading.gap:
-                self.kinks.add(reading.gap > 0)
-            if reading.excess > goal:
-                self.charge = accuse(Evidence(line, reading))
-                self.outside_kink |= reading.excess > TOLERANCE * abs(reading.gap) > 0
         self.evidence.append(Evidence(line, reading))
         self._record(line, reading)
-        return reading
+        if reading.excess > goal:
+            self.charge = accuse(self.evidence[-1])
 
     def _record(self, line: Line, reading: Reading) -> None:
-        entries, bound = line.entries, reading.bound
-        if entries.size == 1 and reading.gap:  # Any slope between the two sides' is right.
+        """An entry is tested by the step that it really took, which rounding may have made 0."""
+        bound = reading.bound
+        if line.entries.size == 1 and reading.gap:  # Any slope between the two sides' is right.
             bound = reading.error + max(0.0, reading.excess)
         moved = np.abs(line.step(reading.step * (reading.side or 1)))
-        self.bound[entries] = np.fmin(self.bound[entries], bound * reading.step / moved)
-        self._cramped[entries] = (
-            reading.cramped or reading.flat or reading.excess > 0 or not moved.all()
-        )
-        self.variation = max(self.variation, reading.variation / (norm(line.direction) or math.inf))
+        self.bound[line.where] = np.fmin(self.bound[line.where], bound * reading.step / moved)

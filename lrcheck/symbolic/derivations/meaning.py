@@ -134,7 +134,8 @@ def _call(name: str, parts: Sequence[Term], scope: Scope) -> sp.Expr:
     if name in arithmetic.FUNCTIONS:
         return arithmetic.apply(name, [value(part, scope) for part in parts])
     if name not in scope.names and name not in scope.bound and name not in arithmetic.CONSTANTS:
-        raise Mistake(scope.names.undeclared(name, f"Define it above, as in `let {name}(x) = ...`"))
+        remedy = "Write `sigmoid`" if name == "sigma" else f"Define it, as in `let {name}(x) = ...`"
+        raise Mistake(scope.names.undeclared(name, remedy))
     known = None if name in scope.bound else scope.names.get(name)
     if not known or not known.parameters:
         raise Mistake(

@@ -73,16 +73,42 @@ class Names(dict[str, Declared]):
                 )
         return tuple(part.text for part in target.parts)
 
-    def variables(self, names: Iterable[str], *, past: str = "") -> set[str]:
-        """The variables on which the names depend, by any path that avoids `past`."""
-        seen, waiting = {past}, list(names)
+    def uses(self, name: str) -> set[str]:
+        """The names in the body of a `let`, apart from its parameters."""
+        known = self[name]
+        body = known.terms[0].names() if known.kind == "let" else ()
+        return {used for used in body if used in self and used not in known.parameters}
+
+    def reach(self, names: Iterable[str]) -> set[str]:
+        """The names, and all on which they depend."""
+        seen, waiting = set(), [name for name in names if name in self]
         while waiting:
-            if (name := waiting.pop()) not in seen and name in self:
+            if (name := waiting.pop()) not in seen:
                 seen.add(name)
-                known = self[name]
-                if known.kind == "let":
-                    waiting += set(known.terms[0].names()) - set(known.parameters)
-        return {name for name in seen - {past} if self[name].kind in (*CONTINUOUS, "function")}
+                waiting += self.uses(name)
+        return seen
+
+    def variables(self, names: Iterable[str]) -> set[str]:
+        return {name for name in self.reach(names) if self[name].kind in CONTINUOUS}
+
+    def varies(self, name: str) -> bool:
+        """Whether it is a quantity, and not a constant or a function."""
+        return not self[name].parameters and bool(self.variables([name]))
+
+    def beside(self, body: Term, name: str) -> set[str]:
+        """What a derivative by `name` holds still: all that is used on the way from it to the body.
+
+        If there is no such way, that is everything on which the body depends.
+        """
+        reached = self.reach(body.names())
+        if name not in reached:
+            return reached
+        way, used = {name}, set(body.names()) & reached
+        for later in self:  # A name comes after all that it uses.
+            if later in reached and self.uses(later) & way:
+                way.add(later)
+                used |= self.uses(later)
+        return used - way
 
 
 def check_free(name: str) -> None:

@@ -96,15 +96,15 @@ class Scope:
         known = None if name in self.bound else self.names.get(name)
         if not known or known.kind not in (*CONTINUOUS, "let"):
             raise Mistake(f"`{name}` does not vary continuously, so nothing has a derivative by it")
-        beside = self.names.variables(body.names(), past=name)
-        moving = self.names.variables([name])
-        if shared := beside & moving:
+        moving = self.names.reach([name])
+        shared = {n for n in self.names.beside(body, name) & moving if self.names.varies(n)}
+        if shared:
             raise Mistake(
                 f"`{name}` depends on `{min(shared)}`, which the formula also holds apart from "
                 f"`{name}`. To differentiate by `{name}`, write the formula in terms of it"
             )
         for follower, leaders in self.hypotheses.equations:
-            if follower in beside and leaders & moving:
+            if follower != name and leaders & moving and follower in self.names.reach(body.names()):
                 raise Mistake(
                     f"an assumption ties `{follower}` to `{name}`, but a derivative holds other "
                     f"variables still. Write `let {follower} = ...` in place of `assume`"

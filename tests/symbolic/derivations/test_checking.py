@@ -51,6 +51,7 @@ def test_a_refutation_gives_values_at_which_the_sides_differ(derive):
         ("real x, y", "at(diff(x*y, x), y, x)", "x", "2*x"),
         ("real x", "diff(at(x**2, x, 3), x)", "0", "6"),
         ("real z; let a = 2*z", "diff(a**3, a, 2)", "12*z", "48*z"),
+        ("real z; let u = z**2; let v = 3*z; let J = u*v", "diff(J, u)", "v", "0"),
         ("real z; let a = 2*z; let b = a**2", "diff(b, z)", "8*z", "0"),
         (ARRAYS, "sum(x[i]*sum(x[i], i), i)", "sum(x[i], i)**2", "m*sum(x[i]**2, i)"),
         (f"{ARRAYS}; let s[k] = sum(x[i]*w[k], i)", "s[i]", "w[i]*sum(x[k], k)", "dot(x, w)"),

@@ -50,6 +50,7 @@ DOUBLING = "; ".join(f"let a{n + 1} = a{n} + a{n}" for n in range(11))
         # Names
         ("real x; x = y", "`y` is not declared"),
         ("real x; sigmod(x) = 1", "Did you mean `sigmoid`"),
+        ("real x; σ(x) = 1", "Write `sigmoid`"),
         ("raal x", "none of the keywords"),
         ("real x; let x = 0", "another meaning since line 2"),
         ("real x; positive x", "another meaning"),
@@ -86,6 +87,8 @@ DOUBLING = "; ".join(f"let a{n + 1} = a{n} + a{n}" for n in range(11))
         ("real x; assume x", "no assumption"),
         # Derivatives that have no one meaning
         ("real z; let a = sigmoid(z); diff(z, a) = 0", "write the formula in terms of it"),
+        ("real z; let a = 2*z; let b = 3*z; diff(b, a) = 0", "in terms of it"),
+        ("real w; let z = 2*w; let a = z**2; let L = a + z**2; diff(L, a) = 1", "depends on `z`"),
         ("real x, y; assume y = 2*x; diff(y, x) = 0", "ties `y` to `x`"),
         ("binary y; diff(y**2, y) = 1", "does not vary continuously"),
         ("real z; let a = 2*z; at(z, a, 0) = z", "Only a variable"),

@@ -45,7 +45,12 @@ OUTER = Mistake(
     "Give the predictions and the labels the same shape before combining them.",
     r"log|-",
 )
-SQUARED = Mistake("loss", "squared error stands for cross-entropy", _LOSS, r"\*\*|square|\(1 ?-")
+SUMMED = Mistake(
+    "penalty", "the penalty's gradient is summed to one number", "Add lam / m * w to dw.", "sum"
+)
+SQUARED = Mistake(
+    "loss", "squared error stands for cross-entropy", _LOSS, r"-.*\)\s*\*\*|square|\(1 ?-"
+)
 
 
 def _wrong_loss(cause: str) -> Mistake:

@@ -119,6 +119,8 @@ def _pair(state: Recognition, cost: Part, gradient: Part) -> Group:
 
 def _trainer_makes_up(state: Recognition, cost: Part, gradient: Part) -> bool:
     """Whether a trainer turns this gradient into steps that are right for this cost."""
+    if cost.scale.sign < 0 and not cost.callee.named(_LIKELIHOOD):
+        return False
     for trainer in state.trainers:
         if trainer.evidence == Evidence.RIGHT and trainer.callee.calls(gradient.callee):
             size = penalties.step_size(trainer)

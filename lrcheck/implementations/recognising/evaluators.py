@@ -1,7 +1,7 @@
 """Finding how to call a function that evaluates a cost, a gradient or a prediction."""
 
 import ast
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from itertools import islice
 
@@ -48,10 +48,10 @@ class Context:
     names: dict[str, str] = field(default_factory=dict)  # slot name -> role
     layouts: list[Layout] = field(default_factory=list)
 
-    def learn(self, call: Call) -> None:
+    def learn(self, call: Call, layouts: Iterable[Layout]) -> None:
         self.names.update({s.name: role for s, role in call.roles.items() if role in DATA})
         if {"w", "X", "Y"} <= set(call.roles.values()):
-            self.layouts.append(call.layout)
+            self.layouts.extend(layouts)
 
 
 @dataclass(frozen=True)
@@ -72,6 +72,11 @@ class Evaluator:
     @property
     def evidence(self) -> Evidence:
         return min(output.evidence for output in self.outputs.values())
+
+    @property
+    def layouts(self) -> list[Layout]:
+        """All those that did best."""
+        return [layout for layout, score in self.scores.items() if score == self.score]
 
     @property
     def score(self) -> float:

@@ -147,7 +147,12 @@ def _suspect(callee: Callee, state: Recognition) -> bool:
         quantity for quantity in ("cost", "dw", "predict") if not state.is_done_right(quantity)
     }
     return _add(
-        suspects.trainer(callee, state.context, _functions_for(callee, state))
+        suspects.trainer(
+            callee,
+            state.context,
+            _functions_for(callee, state),
+            state.is_done_right("dw") and any(map(callee.calls, state.understood)),
+        )
         if _seems_to_train(callee, state)
         else suspects.evaluator(callee, state.context, lacking),
         state,
@@ -160,7 +165,8 @@ def _add(found: Evaluator | Trainer | None, state: Recognition) -> bool:
     elif found:
         state.evaluators.append(found)
     if found and found.evidence > Evidence.NAMED:
-        state.context.learn(found.call)
+        layouts = found.layouts if isinstance(found, Evaluator) else [found.call.layout]
+        state.context.learn(found.call, layouts)
     return bool(found)
 
 

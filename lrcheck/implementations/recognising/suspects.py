@@ -10,6 +10,7 @@ from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
+from operator import attrgetter
 from typing import Any
 
 from lrcheck.implementations.calling.callees import Callee, Home, Slot
@@ -21,7 +22,7 @@ from lrcheck.implementations.formulas import probe
 from lrcheck.implementations.recognising import evaluators, outputs, trainers
 from lrcheck.implementations.recognising.evaluators import Context, Evaluator
 from lrcheck.implementations.recognising.outputs import Results
-from lrcheck.implementations.recognising.training import Trainer
+from lrcheck.implementations.recognising.training import STEPS, Trainer
 
 LOGISTIC = r"\b(exp|expit|log\d*|log1p|logaddexp|xlogy|tanh)\b|sigm|logi[st]|softplus|hypothesis"
 OTHER_MODELS = r"softmax|relu|hinge|one_?hot|argmax|probit|focal|smooth|layer|hidden|kernel|poly"
@@ -61,24 +62,32 @@ def evaluator(callee: Callee, context: Context, lacking: set[str]) -> Evaluator 
     wanted = promised & lacking & ({"cost", "dw"} if takes_labels else {"predict"})
     if not wanted:
         return None
-    call, first = _first_that_runs(calls[:1] if context.layouts else calls)
+    call, first = _first_that_runs([call for call in calls if _is_shared(call, context)] or calls)
     if isinstance(first, BaseException):
         if not is_a_fault(first, callee) or (wanted == {"predict"} and not is_sibling):
             raise _unable(call, first)
         found = _unread(wanted, call)
     else:
         found = _read(wanted, call, first, is_named=bool(expected(callee)))
-    return Evaluator(found, {}) if found else None
+    return (
+        Evaluator(found, {} if isinstance(first, BaseException) else {call.layout: 1})
+        if found
+        else None
+    )
 
 
-def trainer(callee: Callee, context: Context, fixed: Mapping[Slot, Any]) -> Trainer | None:
-    """Take a function that is named as a trainer for one, if it crashes or returns no weights."""
-    _, roles = next(trainers.role_assignments(callee, context.names), (0, {}))
+def trainer(
+    callee: Callee, context: Context, fixed: Mapping[Slot, Any], uses_the_gradient: bool
+) -> Trainer | None:
+    """Take a function that looks like a trainer for one, if it crashes or swells its weights."""
+    _, roles = next(trainers.role_assignments(callee, context.names, has_steps=True), (0, {}))
     is_ours = callee.uses(LOGISTIC) and not callee.uses(OTHER_MODELS)
-    if not (roles and is_ours and callee.named(trainers.NAME)):
+    if not (roles and is_ours and (callee.named(trainers.NAME) or uses_the_gradient)):
         return None
     calls = _likeliest_first(trainers.calls(callee, roles, context.text, fixed), context)
-    call, first = _first_that_runs(calls)
+    steps = {slot: STEPS for slot, role in roles.items() if role == "steps"}
+    call, first = _first_that_runs([replace(call, fixed={**call.fixed, **steps}) for call in calls])
+    call = replace(call, fixed=calls[0].fixed)
     has_every_input = _is_understood(call, context) and {"rate", "steps"} <= set(roles.values())
     if isinstance(first, BaseException):
         if has_every_input and is_a_fault(first, callee):
@@ -124,7 +133,9 @@ def _is_understood(call: Call, context: Context) -> bool:
     """Whether names vouch for every role but Y's, and no state is left unset."""
     callee = call.callee
     vouched = (
-        hint(slot, callee, context.names) == role or role == "l2" or (role == "Y" and context.names)
+        hint(slot, callee, context.names) == role
+        or role in ("l2", "rate")
+        or (role == "Y" and context.names)
         for slot, role in call.roles.items()
     )
     unset = [slot for slot in callee.slots if slot not in call.roles]
@@ -133,19 +144,17 @@ def _is_understood(call: Call, context: Context) -> bool:
 
 
 def _likeliest_first(calls: list[Call], context: Context) -> list[Call]:
-    """The layout of the file's other functions, or else the course's for its signature."""
+    """The layouts of the file's other functions, and then the course's for its signature."""
     is_course = bool(calls) and list(calls[0].roles.values())[:3] == ["w", "b", "X"]
+    return sorted(calls, key=lambda c: (not _is_shared(c, context), c.layout.columns != is_course))
 
-    def rank(call: Call) -> tuple[bool, bool]:
-        shared = (
-            replace(layout, signed=False, bias_last=False) == call.layout
-            or (layout.columns, layout.weights, layout.bias, None)
-            == (call.layout.columns, call.layout.weights, call.layout.bias, call.slot("Y"))
-            for layout in context.layouts
-        )
-        return not any(shared), call.layout.columns != is_course
 
-    return sorted(calls, key=rank)
+def _is_shared(call: Call, context: Context) -> bool:
+    """Whether another function is right on arrays of these shapes."""
+    shapes = attrgetter(
+        "columns", "weights", "bias", "container", *["labels"] * bool(call.slot("Y"))
+    )
+    return shapes(call.layout) in map(shapes, context.layouts)
 
 
 def _first_that_runs(calls: list[Call]) -> tuple[Call, Results | BaseException]:

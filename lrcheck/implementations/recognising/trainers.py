@@ -38,6 +38,7 @@ _MAX_LINES = 100_000  # under half a second of training
 _MAX_FITS = 4  # ways of calling that are given a whole training run
 # (rate, steps, copies of the data): for Newton, for means, for sums or SGD, and for a tiny rate
 _FIT_SETTINGS = ((1.0, 20, 1), (0.5, 150, 1), (0.02, 150, 1), (0.02, 1500, 1), (0.001, 500, 25))
+_AT_OPTIMUM = 1e-6
 _SETTLED = 1e-3  # training that gains less than this share in twice the steps has ended
 _MAX_SHRINKAGE = 0.5  # a "step" that loses most of w is a gradient, not a step
 RESCALES = r"\b(min|max|ptp)\b|normali|scal"
@@ -174,6 +175,8 @@ def _by_its_end(trainers: list[Trainer], patience: Patience) -> Trainer | None:
             fit = replace(trainer, fit_settings=settings, evidence=Evidence.RIGHT)
             excess = patience.attempt(_excess_cost, fit)
             if excess is not None and excess < NEAR_OPTIMUM:
+                if patience.attempt(_stops_short, fit, excess):
+                    raise Undecided("it settles near the optimum, but not at it")
                 return fit
             ends[settings] = min(ends.get(settings, np.inf), -np.inf if excess is None else excess)
     if not trainers or not (trainers[0].callee.named(NAME) or trainers[0].call.slot("steps")):
@@ -193,6 +196,19 @@ def _can_use(call: Call, settings: tuple[float, int, int]) -> bool:
     return (
         not call.slot("rate") if settings[2] > 1 else bool(call.slot("rate") or call.slot("steps"))
     )
+
+
+def _stops_short(fit: Trainer, excess: float) -> bool:
+    """Whether a small excess is there to stay: no rate removes it, and no penalty explains it."""
+    rate, steps, copies = fit.fit_settings or _FIT_SETTINGS[0]
+    is_under_control = fit.call.slot("rate") and fit.call.slot("steps")
+    if excess < _AT_OPTIMUM or not is_under_control or fit.callee.uses(_EXCUSES):
+        return False
+    X, Y, _ = training_set()
+    w, b = replace(fit, fit_settings=(rate / 2, 4 * steps, copies))(X, Y)
+    cost, dw, _ = propagate(w, b, X, Y)
+    is_penalty = np.allclose(dw / w, np.mean(dw / w), rtol=_SETTLED * 100)
+    return isclose(cost - training_set()[2], excess, rel_tol=_SETTLED * 100) and not is_penalty
 
 
 def _excess_cost(fit: Trainer) -> float:

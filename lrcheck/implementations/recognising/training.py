@@ -9,7 +9,7 @@ import numpy as np
 from lrcheck.implementations.calling.callees import Callee, Outcome, Slot
 from lrcheck.implementations.calling.calls import Call, Path, follow
 from lrcheck.implementations.calling.parts import Evidence
-from lrcheck.implementations.formulas import Mistake, Probe, formulas
+from lrcheck.implementations.formulas import SUMMED, Mistake, Probe, formulas
 from lrcheck.implementations.record import Array, Misshapen
 
 STEPS = 10  # the fewest at which the common `i % (steps // 10)` does not divide by zero
@@ -90,8 +90,10 @@ def measure_step(descend: Callable[..., Any], probe: Probe, rate: float = RATE) 
             return None
         dw, db = (formulas(quantity, w, b, X, Y) for quantity in ("dw", "db"))
         gradients.append({key: np.append(db[key], dw[key]) / probe.m for key in dw})
-    for mistake in gradients[0]:
-        table = np.stack([[row[mistake] for row in gradients], points, moves], axis=-1)
+    totals = [np.append(point[0], np.full(probe.n, point[1:].sum())) for point in points]
+    for mistake in (*gradients[0], SUMMED):
+        slopes = [row[None if mistake is SUMMED else mistake] for row in gradients]
+        table = np.stack([slopes, totals if mistake is SUMMED else points, moves], axis=-1)
         (size, pull), missed = _regress(table[:, 1:].reshape(-1, 3))
         (bias_size, bias_pull), bias_missed = _regress(table[:, 0])
         if missed + bias_missed < _EXACT * np.linalg.norm(moves) and (

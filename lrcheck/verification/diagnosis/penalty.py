@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from lrcheck.implementations.assembling.penalties import SIZES, Measured, measure
-from lrcheck.implementations.formulas import probe
+from lrcheck.implementations.formulas import SUMMED, probe
 from lrcheck.implementations.record import Penalty
 from lrcheck.properties.logistic.subject import Subject
 from lrcheck.verification.diagnosis.cause import Cause
@@ -46,7 +46,7 @@ def _what(found: Measured, due: Penalty, name: str) -> str | None:
         if (abs(found.weights) < _ALIKE * abs(found.weights).max()).any():
             return f"the {name} leaves a weight free of the penalty, where only the bias should be"
         if name == "gradient" and np.allclose(found.weights * w, found.weights[0] * w[0]):
-            return "the penalty's gradient is summed to one number"
+            return SUMMED.cause
         return (
             "the penalty is not the sum of the squared weights"
             if name == "cost"

@@ -11,7 +11,7 @@ from lrcheck.implementations.formulas import OUTER, Match, Mistake, probe
 from lrcheck.implementations.guards import attempt
 from lrcheck.implementations.recognising.histories import History
 from lrcheck.implementations.recognising.training import RATE, measure_step
-from lrcheck.properties.logistic.examples import SQUARE
+from lrcheck.properties.logistic.examples import OBLONG, SQUARE
 from lrcheck.properties.logistic.running import Failure, Property
 from lrcheck.properties.logistic.subject import Subject, Violated, brief
 from lrcheck.strategies import Problem
@@ -23,7 +23,7 @@ from lrcheck.verification.diagnosis.replay import Replay
 _SIZES = ((3, 7), (2, 5))  # (n, m) twice, to see what a wrong factor is made of
 _ALIKE = 2e-3
 _EXACT = 5e-5  # a factor nearer to 1 is rounding, or an ε
-_INTEGERS = r"\bint\d*\b|_like|copy"
+_INTEGERS = r"\bint\d*\b|_like|copy|full|\[0\] ?\*"
 _DIVISION = r"/|mean|average"
 _FACTORS: tuple[tuple[Callable[[int, int], float], str, str], ...] = (
     # the ratio to what is due as a function of n and m, the cause, and the mend
@@ -90,8 +90,7 @@ def _truncation(error: Violated, replay: Replay) -> Cause | None:
     """A result in whole numbers comes from an integer array, or from an empty template."""
     got = replay.wrong_value()
     is_whole = replay.name in ("cost", "gradient") and np.array_equal(got, np.trunc(got))
-    names_int = replay.call.callee.uses(r"\bint\d*\b")
-    if error.what.startswith("on integers") or (is_whole and names_int):
+    if error.what.startswith("on integers") or (is_whole and _grows_with_the_features(replay)):
         mend = "Create the array as floats, with np.zeros(shape) or astype(float)."
         return Cause(
             "dtype", "the result is stored in an integer array, which truncates it", mend, _INTEGERS
@@ -99,6 +98,15 @@ def _truncation(error: Violated, replay: Replay) -> Cause | None:
     if replay.name != "predict" and not np.any(got):
         return Cause("unfinished", "it returns zeros", "Finish the function and return its result.")
     return None
+
+
+def _grows_with_the_features(replay: Replay) -> bool:
+    """A template gives zeros for any input, and an integer array only for small values."""
+    if replay.output and replay.output.quantity == "db":
+        return replay.call.callee.uses(r"\bint\d*\b")
+    huge = OBLONG._replace(X=OBLONG.X * 1e3, w=OBLONG.w / 1e3)
+    values = attempt(replay.subject.value, replay.name, huge)
+    return values is not None and values[-1] != 0 and values[-1] == np.trunc(values[-1])
 
 
 def _of_a_sum(subject: Subject, fact: Property, replay: Replay) -> Cause | None:
@@ -139,7 +147,7 @@ def _named(mistake: Mistake, replay: Replay) -> Cause:
 def _reversed(replay: Replay) -> str:
     """A pattern for y - a."""
     slot = replay.call.slot("Y")
-    return rf"(?<![-*] )\b{slot.name if slot else 'Y'}(\[\w+\])?\s*-\s*[A-Za-z]"
+    return rf"(?<![-*] )\b({slot.name if slot else 'Y'}|y)(\[\w+\])?\s*-\s*[A-Za-z]"
 
 
 def _of_a_factor(label: str, ratios: list[float], is_summed: bool, replay: Replay) -> Cause | None:

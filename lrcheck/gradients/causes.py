@@ -36,7 +36,7 @@ def find_cause(
         *rearrangements(problem, evidence, wrong),
         *fitted(problem, evidence, wrong),
     ]
-    agreed = [e for e in survey.evidence if e.reading.excess <= 0 and e.reading.step]
+    agreed = [e for e in survey.evidence if e.reading.excess <= 0 < e.reading.step]
     misfits = [_misfit(repair, [*evidence, *agreed]) for repair in repairs]
     ranked = sorted(
         (pair for pair in zip(misfits, repairs, strict=True) if pair[0] <= MARGIN),

@@ -9,9 +9,9 @@ import numpy as np
 from lrcheck.gradients import directions
 from lrcheck.gradients.evidence import Evidence, measure
 from lrcheck.gradients.ladder import climb
-from lrcheck.gradients.lines import Line
+from lrcheck.gradients.noise import hidden_noise, is_stuck, shake, slope_to_origin
 from lrcheck.gradients.problem import Problem
-from lrcheck.gradients.vectors import Vector, norm
+from lrcheck.gradients.vectors import norm
 
 __tracebackhide__ = True
 
@@ -24,11 +24,7 @@ _ROUNDINGS = 4  # A derivative may be off by this many roundings of the terms th
 _PLATEAU_ROUNDINGS = 64  # The same beside a chord across a plateau, which understates the terms.
 _SHARP = 1e-3  # The relative error at which a slope has settled, as a singular one never does.
 _SLIGHT = 0.01  # A kink this small beside a discrepancy cannot be its cause.
-_SHAKES = 3  # Pairs of points beside x at which the derivative's own noise is sampled.
-_SHAKES_AT_TIES = 12  # Enough to break a tie in more than one way.
 _SHAKE_WIDTH = 1e-6  # Wide enough to move float32 that hides inside float64.
-_NOISE_POINTS = 10  # Six more than the cubic that is fitted to them needs.
-_LARGEST_TERM = 1e4  # Roughness beyond the rounding of such a term is a feature of f, not noise.
 _ELSEWHERE = 0.1  # A fraction of x over which a solver's error changes, and a bug's does not.
 
 
@@ -57,35 +53,6 @@ def is_kinked(evidence: Evidence) -> bool:
     return abs(reading.gap) > _SLIGHT * abs(reading.slope)
 
 
-def is_stuck(evidence: Evidence) -> bool:
-    """Whether the claim ignores a small move of x, as a number that was rounded away does."""
-    problem, these = evidence.line.problem, evidence.line.where
-    claim = problem.claim_at(directions.displace(problem, problem.eps**0.5 / 10)[0])
-    return bool(claim and (claim.entries == problem.claim.entries)[these].all())
-
-
-def slope_to_origin(problem: Problem) -> float:
-    """The chord of f from x to 0. Far out on a plateau, it shows the size of f's terms."""
-    distance = float(np.abs(problem.x).max())
-    change = problem.probe(np.zeros_like(problem.x))[0] if distance else 0.0
-    return abs(change) / distance if abs(change) > 0 else 0.0
-
-
-def shake(problem: Problem, width: float, least: float = 0.0) -> Vector:
-    """For each entry, how much the claimed gradient jumps about within `width` of x.
-
-    The width is a fraction of each entry's size, or of `least` if that is larger.
-    """
-    scale = np.maximum(problem.own_scale, least)
-    means = []
-    has_ties = (np.diff(np.sort(problem.x)) <= width * scale.min()).any()
-    for _ in range(_SHAKES_AT_TIES if has_ties else _SHAKES):
-        ahead, behind = map(problem.claim_at, directions.displace(problem, width, scale))
-        if ahead and behind:  # Their mean is free of the gradient's smooth change.
-            means.append((ahead.entries + behind.entries) / 2)
-    return np.ptp(means, axis=0) if means else np.zeros_like(problem.x)
-
-
 class Defence:
     """What can be said for a claim that some lines contradict."""
 
@@ -93,10 +60,9 @@ class Defence:
         self._problem = problem = confirmed[0].line.problem
         self._eps = max(*problem.claim.precisions, problem.grain)
         shortest = min(evidence.reading.step for evidence in confirmed)
-        reach = max(
-            (np.abs(e.line.direction).max() for e in confirmed if _passes_zero(e)), default=0.0
-        )
-        self._noise = shake(problem, min(max(_SHAKE_WIDTH, 4 * self._eps), shortest / 30), reach)
+        reach = max(_passes_zero(e) * float(np.abs(e.line.direction).max()) for e in confirmed)
+        width = min(max(_SHAKE_WIDTH, 4 * self._eps), shortest / 30)  # Well inside any ripple.
+        self._noise = shake(problem, width, reach)
         self._systematic: dict[int, bool] = {}
 
     def clears(self, evidence: Evidence) -> bool:
@@ -106,32 +72,25 @@ class Defence:
             return True
         if not line.steepest_chord(0, 1) and reading.excess < _SHARP * self._problem.size:
             return True  # f never moved, so nothing shows how coarsely it is rounded.
-        if (noise := self._problem.noise or _hidden_noise(evidence)) and climb(
-            line, noise=noise
-        ).excess <= 0:
+        noise = self._problem.noise or hidden_noise(line)
+        if noise and climb(line, noise=noise).excess <= 0:
             self._problem.noise = noise
             return True
-        return self._could_be_solver(
-            evidence, _ROUGH_SOLVER if _is_rough(evidence) else SMOOTH_SOLVER
-        )
+        limit = _ROUGH_SOLVER if _is_rough(evidence) else SMOOTH_SOLVER
+        return self._could_be_solver(evidence, limit)
 
     def doubt(self, evidence: Evidence) -> Doubt | None:
+        """What about x itself might account for it."""
         excess = evidence.reading.excess / norm(evidence.line.direction)
         jumps = 10 * self._noise.max() > max(excess, np.abs(self._problem.claim.entries).max())
         if jumps or is_kinked(evidence) or not _has_settled(evidence):
             return Doubt.KINK
-        is_lost = excess < _PLATEAU_ROUNDINGS * self._eps * self._slope_to_origin
-        if is_lost and (
-            evidence.reading.flat or is_stuck(evidence) or not self._is_systematic(evidence)
-        ):
-            return Doubt.PLATEAU
-        if (
-            self._problem.derive
-            and _is_rough(evidence)
-            and self._could_be_solver(evidence, LOOSE_SOLVER)
-        ):
-            return Doubt.SOLVER
-        return None
+        if excess < _PLATEAU_ROUNDINGS * self._eps * self._slope_to_origin:
+            is_lost = evidence.reading.flat or is_stuck(evidence.line)
+            if is_lost or not self._is_systematic(evidence):
+                return Doubt.PLATEAU
+        is_loose = _is_rough(evidence) and self._could_be_solver(evidence, LOOSE_SOLVER)
+        return Doubt.SOLVER if is_loose else None
 
     @cached_property
     def _slope_to_origin(self) -> float:
@@ -183,30 +142,10 @@ def _passes_zero(evidence: Evidence) -> bool:
     return bool((np.abs(line.direction) * reading.step > line.problem.sizes[line.entries]).any())
 
 
-def _hidden_noise(evidence: Evidence) -> float:
-    """The rounding of terms that cancel in f, from a fresh sample far enough out to move them.
-
-    At a tiny x, a term such as 1 - cos(x) has yet to take its first stair.
-    """
-    line, problem = evidence.line, evidence.line.problem
-    scale = np.maximum(problem.sizes[line.entries], 1.0)
-    far = Line(problem, line.entries, np.copysign(scale, line.direction), line.eps)
-    nodes = problem.rng.random(_NOISE_POINTS)
-    samples = np.array([far.sample(line.eps ** (1 / 3) * (1 + node)) for node in nodes])
-    if not np.isfinite(samples).all():
-        return 0.0
-    fit = np.polynomial.Polynomial.fit(nodes, samples[:, 0], 3)
-    noise = float(np.abs(fit(nodes) - samples[:, 0]).max())
-    return (
-        noise if _ROUNDINGS * samples[:, 2].max() < noise < _LARGEST_TERM * problem.grain else 0.0
-    )
-
-
 def _has_settled(evidence: Evidence) -> bool:
     """Steps that reach zero or an edge may hide a singularity, as in x log x at 1e-300."""
     line, reading = evidence
     if reading.flat or not (reading.side or _passes_zero(evidence)):
         return True
-    return reading.error <= _SHARP * max(
-        abs(evidence.measured), line.steepest_chord(reading.step, 1)
-    )
+    steepest = max(abs(evidence.measured), line.steepest_chord(reading.step, 1))
+    return reading.error <= _SHARP * steepest

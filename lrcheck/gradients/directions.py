@@ -31,7 +31,8 @@ def draw(problem: Problem, entries: Indices, scale: Vector, signs: Vector | None
         return direction
     above = (problem.bounds.upper - problem.x)[entries]
     below = (problem.x - problem.bounds.lower)[entries]
-    size = np.abs(direction) * np.minimum(1, np.maximum(above, below) / scale)
+    room = np.maximum(above, below)
+    size = np.abs(direction) * np.where(room > 0, np.minimum(1, room / scale), 1)
     hemmed = np.minimum(above, below) < _ELBOW_ROOM * size
     return np.copysign(size, np.where(hemmed, above - below, direction))
 

@@ -25,7 +25,7 @@ def examine(problem: Problem, repairs: Sequence[Repair] = ()) -> tuple[Report, l
         return _non_finite(problem), []
     report, survey = decide(problem)
     if report.verdict != Verdict.MISMATCH or not survey.charge:
-        return replace(report, curve=survey.evidence[0].line.curve()), []
+        return replace(report, curve=survey.evidence[0].line.curve), []
     confirmed, wrong, fine = _sort_leaves(survey, survey.charge)
     cause = find_cause(survey, [*confirmed, survey.charge.first], wrong, repairs)
     worst = worst_first([evidence.as_entry() for evidence in confirmed])
@@ -36,7 +36,7 @@ def examine(problem: Problem, repairs: Sequence[Repair] = ()) -> tuple[Report, l
         notes += (
             "The error is small: if f or its derivative runs a solver, tighten its tolerance.",
         )
-    curve = confirmed[0].line.curve()
+    curve = confirmed[0].line.curve
     return replace(report, worst=worst, fine=fine, cause=cause, notes=notes, curve=curve), confirmed
 
 

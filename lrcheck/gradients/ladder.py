@@ -35,7 +35,7 @@ def climb(line: Line, goal: float = 0.0, noise: float = 0.0) -> Reading:
             (_read(line, side, goal, noise) for side in (1, -1)), key=lambda one: one.bound
         )
         agrees = abs(better.slope - best.slope) <= MARGIN * (better.error + best.error)
-        if not better.bound or (agrees and 4 * better.error < best.error):
+        if not better.bound or (agrees and 4 * better.error < best.error and best.excess <= 0):
             best = better  # An edge or a jump spoils the other side.
     return best._replace(variation=line.steepest_chord(best.step, max(best.step, 4 * LONG_STEP)))
 

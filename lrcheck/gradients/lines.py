@@ -11,12 +11,13 @@ from typing import NamedTuple
 import numpy as np
 
 from lrcheck.gradients.problem import Problem
-from lrcheck.gradients.vectors import DOUBLE_EPS, Indices, Vector, norm
+from lrcheck.gradients.vectors import Indices, Vector, norm
 
 __tracebackhide__ = True
 
 DEPTH = 3  # Steps in one extrapolation. More would reach too far for what they gain.
 BOTH_SIDES = 0
+_CURVE_POINTS = 40  # Enough for a smooth plot.
 
 _ODD, _EVEN, _ALL = (1, 3, 5), (1, 2, 4), (1, 2, 3)  # A kink adds |t| to the even powers of t.
 
@@ -91,7 +92,7 @@ class Line:
                 residual = change - float(self._gradient.dot(step))
             else:
                 residual = change - t * self.claimed - self._gradient.dot(step - t * self.direction)
-            noise = self.problem.rounding(size) + DOUBLE_EPS * abs(residual)
+            noise = self.problem.rounding(size) + self.eps / 8 * abs(residual / t)  # And of x.
             self.samples[t] = Sample(residual, change, noise)
         return self.samples[t]
 
@@ -130,13 +131,11 @@ class Line:
             default=0.0,
         )
 
-    def curve(self) -> tuple[tuple[float, float], ...]:
-        """Each step taken on both sides, with the plain central difference of the residual."""
-        return tuple(
-            (t, abs(ahead.residual - self.samples[-t].residual) / (2 * t))
-            for t, ahead in sorted(self.samples.items())
-            if t > 0 and -t in self.samples
-        )
+    def curve(self) -> tuple[list[float], list[float]]:
+        """Steps from the last digit of x to its size, and the residual's central differences."""
+        steps = np.geomspace(self.eps, 1, _CURVE_POINTS).tolist()
+        with np.errstate(all="ignore"):
+            return steps, [abs(self.estimate([h], 2, BOTH_SIDES).slope) for h in steps]
 
 
 @cache

@@ -2,6 +2,7 @@
 
 import html
 import math
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, NamedTuple
@@ -44,7 +45,8 @@ class Report:
         fine: The paths of the leaves that match, when others do not.
         notes: What else was checked, what to try, and how to reproduce a failure.
         calls: How often the function was called.
-        curve: Pairs of a step and the disagreement seen at that step, along one direction.
+        curve: Calls f afresh along one direction, and gives steps and the disagreement at each.
+            It is left behind when a report is pickled.
     """
 
     verdict: Verdict
@@ -55,7 +57,10 @@ class Report:
     fine: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     calls: int = 0
-    curve: tuple[tuple[float, float], ...] = field(default=(), repr=False)
+    curve: Callable[[], Any] | None = field(default=None, repr=False, compare=False)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return {**vars(self), "curve": None}
 
     def __bool__(self) -> bool:
         return self.verdict == Verdict.MATCH
@@ -78,13 +83,15 @@ class Report:
 
         A right derivative gives a V, between rounding and curvature. A wrong one gives a floor.
         """
+        if self.curve is None:
+            raise ValueError("this report rests on no measured line, so there is nothing to plot")
         if ax is None:
             try:
                 from matplotlib import pyplot
             except ImportError as error:
                 raise ImportError("plotting needs: pip install 'lrcheck[plot]'") from error
             ax = pyplot.subplots()[1]
-        ax.loglog([step for step, _ in self.curve], [gap for _, gap in self.curve], marker="o")
+        ax.loglog(*self.curve(), marker="o")
         ax.set(xlabel="step", ylabel="|measured - claimed| slope", title=self.verdict)
         return ax
 

@@ -121,7 +121,8 @@ class Survey:
         """Whether the last line was spoilt by some of its entries, and badly enough to matter."""
         line, reading = self.evidence[-1]
         is_spoilt = reading.gap or reading.step < _SHORT or 10 * reading.bound > line.effect
-        matters = self.bound[entries].max() > 10 * self._eps**0.5 * norm(self.gradient)
+        size = norm(self.gradient) + _COVERED * self.variation
+        matters = self.bound[entries].max() > 10 * self._eps**0.5 * size
         return bool(is_spoilt and matters)
 
     def _widen(self, entries: Indices) -> Indices:

@@ -7,7 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from lrcheck.gradients import directions
-from lrcheck.gradients.defence import SMOOTH_SOLVER, Doubt, is_stuck, shake, slope_to_origin
+from lrcheck.gradients.defence import SMOOTH_SOLVER, Doubt
+from lrcheck.gradients.noise import is_stuck, shake, slope_to_origin
 from lrcheck.gradients.problem import Problem
 from lrcheck.gradients.report import Report, Verdict
 from lrcheck.gradients.survey import Survey
@@ -47,7 +48,7 @@ def decide(problem: Problem) -> tuple[Report, Survey]:
         return _noting(there, f"Found at a nearby point, since at x itself {reason}."), second
     if there and not report and _may_stand_in(survey):
         report = there
-    since = "" if report.summary.startswith(reason) else f", since {reason}"
+    since = "" if report.summary.startswith(reason) else f", since at x {reason}"
     return _noting(report, f"A nearby point was checked too{since}: {there.verdict}."), survey
 
 
@@ -57,16 +58,14 @@ def assess(survey: Survey) -> Assessment:
         return Assessment(Report(Verdict.MISMATCH, "the derivative is wrong."))
     if doubt := _doubt(survey):
         return Assessment(Report(Verdict.INCONCLUSIVE, f"{doubt}.", notes=(_GENERIC,)), doubt)
-    kink = (
-        "f has a kink at x, where any slope between its sides' is right" if survey.kinks else None
-    )
+    kink = "f has a kink, where any slope between its sides' is right" if survey.kinks else None
     if report := _resolved(survey):
         return Assessment(report, kink)
     if report := _stationary(survey):
-        return Assessment(report, kink or "the gradient is zero at x")
+        return Assessment(report, kink or "the gradient is zero")
     if report := _constant(survey):
         return Assessment(report)
-    return Assessment(_too_coarse(survey), kink or "little can be measured at x")
+    return Assessment(_too_coarse(survey), kink or "little can be measured")
 
 
 def nearby(survey: Survey, shrink: float = 1.0) -> Problem | None:
@@ -89,7 +88,7 @@ def _doubt(survey: Survey) -> Doubt | None:
 def _may_stand_in(survey: Survey) -> bool:
     """Whether a match nearby settles x too: on valid kinks, or where the claim is rounded away."""
     if survey.charge:
-        return survey.charge.doubt == Doubt.PLATEAU and is_stuck(survey.charge.confirmed[0])
+        return survey.charge.doubt == Doubt.PLATEAU and is_stuck(survey.charge.confirmed[0].line)
     return bool(survey.kinks) and not survey.is_outside_kink
 
 

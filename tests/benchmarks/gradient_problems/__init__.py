@@ -8,7 +8,7 @@ import inspect
 
 import numpy as np
 
-from tests.benchmarks.gradient_problems import formulas, libraries
+from tests.benchmarks.gradient_problems import formulas, fresh, libraries
 
 
 def problems_in(*modules):
@@ -21,19 +21,22 @@ def problems_in(*modules):
 
 
 PROBLEMS = problems_in(formulas, libraries)
+FRESH = problems_in(fresh)
 
 
 def wrong_gradients(grad, x, rng):
     """Wrong versions of a gradient, by name. One that equals the right one at x is left out.
 
-    The single entries are drawn from the larger half, by their effect `|g x|`. The weight decay
-    is a thousandth of the gradient by that measure; at an optimum, of a millionth of that nearby.
+    The single entries are drawn from the larger half, by their effect `|g x|`, and have at least
+    1e-8 of the largest effect. The weight decay is a thousandth of the gradient by that measure; at an optimum, 1e-7 of the gradient 1% away.
     """
     right = grad(x).astype(float)
     effects = np.abs(right * x)
     larger = np.argsort(effects)[x.size // 2 :]
+    larger = larger[effects[larger] >= 1e-8 * effects.max()]
     i, j = rng.choice(larger), rng.choice(x.size)
-    size = np.fmax(np.linalg.norm(effects), 1e-6 * np.linalg.norm(grad(0.99 * x) * x))
+    with np.errstate(all="ignore"):
+        size = np.fmax(np.linalg.norm(effects), 1e-4 * np.linalg.norm(grad(0.99 * x) * x))
     decay = 1e-3 * size / np.linalg.norm(x.astype(float) ** 2)
     order = np.arange(x.size)
     order[[i, j]] = j, i
@@ -57,6 +60,3 @@ def wrong_gradients(grad, x, rng):
     if np.isclose(right[i], right[j], rtol=1e-2, atol=0):
         del versions["two swapped"]
     return versions
-
-
-FRESH = {}

@@ -1,6 +1,7 @@
 """Problems written out in numpy: each family of difficulty, on a few plain functions."""
 
 import numpy as np
+from scipy import special
 
 
 def _logistic(rng, n=10, m=50, dtype=np.float64):
@@ -11,7 +12,7 @@ def _logistic(rng, n=10, m=50, dtype=np.float64):
         z = X @ w
         return np.mean(np.logaddexp(0, z) - y * z)
 
-    return f, lambda w: X.T @ (1 / (1 + np.exp(-X @ w)) - y) / m, rng.normal(size=n).astype(dtype)
+    return f, lambda w: X.T @ (special.expit(X @ w) - y) / m, rng.normal(size=n).astype(dtype)
 
 
 def _network(rng, activation, slope, dtype=np.float64, inputs=4, hidden=6, m=20):

@@ -1,0 +1,68 @@
+"""Fresh samples of the rounding in f and in its derivative, taken before anything is accused."""
+
+import numpy as np
+
+from lrcheck.gradients import directions
+from lrcheck.gradients.lines import Line
+from lrcheck.gradients.problem import Problem
+from lrcheck.gradients.vectors import Vector
+
+__tracebackhide__ = True
+
+_SHAKES = 3  # Pairs of points beside x at which the derivative is sampled...
+_SHAKES_AT_TIES = 12  # ...and enough of them to break a tie in more than one way.
+_NOISE_POINTS = 10  # Six more than the cubic that is fitted to them needs.
+_LARGEST_TERM = 1e4  # Roughness beyond the rounding of such a term is a feature of f, not noise.
+_STRAIGHT = 1e-3  # A line that bends less than this over the size of x shows no feature of f.
+
+
+def shake(problem: Problem, width: float, least: float = 0.0) -> Vector:
+    """For each entry, how much the claimed gradient jumps about within `width` of x.
+
+    The width is a fraction of each entry's size, or of `least` if that is larger.
+    """
+    scale = np.maximum(problem.own_scale, least)
+    means = []
+    has_ties = (np.diff(np.sort(problem.x)) <= width * scale.min()).any()
+    for _ in range(_SHAKES_AT_TIES if has_ties else _SHAKES):
+        ahead, behind = map(problem.claim_at, directions.displace(problem, width, scale))
+        if ahead and behind:  # Their mean is free of the gradient's smooth change.
+            means.append((ahead.entries + behind.entries) / 2)
+    return np.ptp(means, axis=0) if means else np.zeros_like(problem.x)
+
+
+def is_stuck(line: Line) -> bool:
+    """Whether the claim ignores a small move of x, as a number that was rounded away does."""
+    problem = line.problem
+    claim = problem.claim_at(directions.displace(problem, problem.eps**0.5 / 10)[0])
+    return bool(claim and (claim.entries == problem.claim.entries)[line.where].all())
+
+
+def slope_to_origin(problem: Problem) -> float:
+    """The chord of f from x to 0. Far out on a plateau, it shows the size of f's terms."""
+    distance = float(np.abs(problem.x).max())
+    change = problem.probe(np.zeros_like(problem.x))[0] if distance else 0.0
+    return abs(change) / distance if abs(change) > 0 else 0.0
+
+
+def hidden_noise(line: Line) -> float:
+    """The rounding of terms that cancel in f, from a sample far enough out to move them.
+
+    At a tiny x, a term such as 1 - cos(x) has yet to take its first stair.
+    """
+    problem = line.problem
+    scale = np.maximum(problem.sizes[line.entries], 1.0)
+    far = Line(problem, line.entries, np.copysign(scale, line.direction), line.eps)
+    nodes = problem.rng.random(_NOISE_POINTS)
+    residuals, _, roundings = np.array([far.sample(line.eps ** (1 / 3) * (1 + t)) for t in nodes]).T
+    if not np.isfinite(residuals).all():
+        return 0.0
+    noise = float(np.abs(np.polyval(np.polyfit(nodes, residuals, 3), nodes) - residuals).max())
+    if not 4 * roundings.max() < noise < _LARGEST_TERM * problem.grain:
+        return 0.0
+    ahead, behind = line.sample(1.0).change, line.sample(-1.0).change
+    is_straight = abs(ahead + behind) <= _STRAIGHT * abs(ahead)
+    terms = max(
+        is_straight * abs(ahead) / np.abs(line.direction).max(), abs(far.sample(0.5).change)
+    )
+    return 0.0 if noise > _LARGEST_TERM * problem.grain * terms > 0 else noise

@@ -1,0 +1,202 @@
+"""Match, mismatch or inconclusive, on the problems where checkers go wrong."""
+
+import numpy as np
+import pytest
+from scipy import special
+
+from lrcheck import Inconclusive, Mismatch, check_gradient
+from tests.benchmarks import gradients as benchmark
+from tests.benchmarks.gradient_problems import FRESH, PROBLEMS, degenerate
+from tests.benchmarks.gradient_problems.checkers import report_of
+
+X = np.array([0.7, -1.3, 0.4, 2.1])
+KINDS = ["negated", "times 2", "one 1% off", "decay forgotten", "two swapped", "one zeroed"]
+
+
+def sines(x):
+    return np.sin(x).sum()
+
+
+@pytest.mark.parametrize(("seed", "name"), list(enumerate(PROBLEMS | FRESH)))
+def test_a_slice_of_the_benchmark(seed, name):
+    f, x, gradients = benchmark.cases((PROBLEMS | FRESH)[name], seed)
+    assert check_gradient(f, gradients["right"], x, seed=seed)
+    for kind in {"times 1.0001", KINDS[seed % len(KINDS)]} & set(gradients):
+        report = report_of(f, gradients[kind], x, seed)
+        assert report.verdict == "mismatch", kind
+        assert not report.cause or benchmark.CAUSES[kind] in report.cause
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+@pytest.mark.parametrize(
+    ("points", "checks", "most_inconclusive"),
+    [(degenerate.ordinary_point, 200, 1), (degenerate.awkward_point, 160, 8)],
+)
+def test_right_gradients_are_never_accused(points, checks, most_inconclusive, dtype):
+    verdicts = list(benchmark.right_verdicts(points, dtype, range(checks)))
+    assert "mismatch" not in verdicts
+    assert verdicts.count("inconclusive") <= most_inconclusive
+
+
+@pytest.mark.parametrize(
+    ("name", "x"),
+    [
+        ("one minus cos", np.full(3, 1e-45)),
+        ("exp remainder", np.array([1e-160, -1e-160])),
+        ("pseudo-huber and ridge", np.array([1e-300, 2.0**-23, 2.0**-23])),
+        ("pseudo-huber and ridge", np.float32([1e-5, 1e-5, 1e-12])),
+        ("log sigmoid", np.float32([3, 3])),
+        ("log sigmoid", np.array([8.0, 9])),
+        ("variance", np.full(3, 1.5866544857588871)),
+        ("middle value", np.array([3, 3, 3, 1.3, 1.3, 3])),
+        ("cross-entropy", np.float32([10, -10])),
+        ("norm", np.full(6, 1e-300)),
+    ],
+)
+def test_rounding_and_ties_are_not_blamed_on_the_gradient(name, x):
+    for seed in range(3):
+        assert report_of(*degenerate.FUNCTIONS[name], x, seed).verdict != "mismatch"
+
+
+def test_a_singular_slope_that_f_is_too_coarse_to_show_is_not_blamed():
+    report = report_of(lambda x: 1 + x * np.log(x), lambda x: np.log(x) + 1, 1e-200)
+    assert report.verdict == "inconclusive"
+
+
+@pytest.mark.parametrize("value", [1e-200, 1e-12, 1e12, 1e200])
+@pytest.mark.parametrize("unit", [1e-30, 1e-9, 1e30])
+def test_rescaling_changes_no_verdict(value, unit):
+    def verdict(factor):
+        def grad(x):
+            return factor * value * np.cos(x / unit) / unit
+
+        return report_of(lambda x: value * sines(x / unit), grad, X * unit).verdict
+
+    assert (verdict(1), verdict(1.0001)) == ("match", "mismatch")
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+@pytest.mark.parametrize("offset", [0, 1e2])
+def test_an_error_of_the_stated_resolution_is_caught_in_any_entry(dtype, offset):
+    def f(x):
+        return sines(x) + offset
+
+    x = X.astype(dtype)
+    resolution = check_gradient(f, np.cos, x).resolution
+    sizes = np.maximum(np.abs(np.cos(x)), np.sqrt(np.mean(np.cos(x) ** 2)))
+    for error in np.diag(2 * resolution * sizes):
+        with pytest.raises(Mismatch):
+            check_gradient(f, lambda u, error=error: np.cos(u) + error, x)
+
+
+@pytest.mark.parametrize("factor", [1, -1, 2])
+def test_a_slope_drowned_by_an_offset_is_inconclusive(factor):
+    with pytest.raises(Inconclusive, match="dropping any large constant") as caught:
+        check_gradient(lambda x: 1e17 + sines(x), lambda x: factor * np.cos(x), X)
+    assert not caught.value.report
+    assert not isinstance(caught.value, Mismatch)
+
+
+@pytest.mark.parametrize(
+    ("f", "x"),
+    [
+        (lambda x: np.sum((x - X) ** 2), X),
+        (lambda x: np.cos(x).sum(), np.zeros(3)),
+        (lambda x: 5.0, X),
+        (lambda x: np.maximum(x - 9, 0).sum(), X),
+        (lambda x: special.softmax(x).sum(), X),
+        (lambda x: np.ceil(x).sum(), np.linspace(-9, 9, 400, dtype=np.float32)[1:-1]),
+        (lambda x: x.round(3).sum(), X.astype(np.float32) + 1e-4),
+        (lambda x: np.sum(x == 1.0) * 1.0, np.array([1.0, -1.0])),
+    ],
+    ids=["minimum", "maximum", "constant", "dead", "rounding", "ceil", "round", "comparison"],
+)
+def test_a_right_zero_matches_and_a_wrong_one_does_not(f, x):
+    assert check_gradient(f, np.zeros_like(x), x)
+    assert report_of(f, np.full_like(x, 0.3), x).verdict != "match"
+
+
+def test_a_slope_claimed_on_a_flat_stretch_is_a_mismatch():
+    with pytest.raises(Mismatch, match=r"\[1\]: claimed 1, measured"):
+        check_gradient(lambda x: np.maximum(x, 0).sum(), np.ones(4), X)
+
+
+def test_a_wrong_gradient_that_is_zero_at_an_optimum_is_caught_nearby():
+    with pytest.raises(Mismatch, match=r"(?s)wrong sign.*nearby point.*gradient is zero"):
+        check_gradient(lambda x: np.sum((x - X) ** 2), lambda x: 2 * (X - x), X)
+
+
+def test_equal_entries_do_not_hide_a_forgotten_penalty():
+    def f(p):
+        return sines(p["w"] + X) + 0.01 * p["w"] @ p["w"]
+
+    x = {"w": np.zeros(4)}
+    with pytest.raises(Mismatch, match=r"(?s)missing a term 0.02 \* x.*nearby point"):
+        check_gradient(f, lambda p: {"w": np.cos(p["w"] + X)}, x)
+    right = check_gradient(f, lambda p: {"w": np.cos(p["w"] + X) + 0.02 * p["w"]}, x)
+    assert "nearby point was checked too, since at x every entry of x['w'] is 0" in str(right)
+    assert "for x alone" in str(check_gradient(f, {"w": np.cos(X)}, x))
+
+
+def test_a_faint_forgotten_penalty_is_told_from_solver_error():
+    with pytest.raises(Mismatch, match=r"missing a term 2e-06 \* x"):
+        check_gradient(lambda x: sines(x) + 1e-6 * x @ x, np.cos, X)
+
+
+def _lasso(x):
+    return np.abs(x).sum() + sines(x)
+
+
+def _lasso_gradient(at_zero):
+    return lambda x: np.where(x == 0, at_zero, np.sign(x)) + np.cos(x)
+
+
+@pytest.mark.parametrize("at_zero", [-1, -0.3, 0, 1])
+@pytest.mark.parametrize("zeros", [2, 200])
+def test_any_subgradient_passes_at_a_kink(at_zero, zeros):
+    assert check_gradient(_lasso, _lasso_gradient(at_zero), np.r_[X, np.zeros(zeros)])
+
+
+def test_a_claim_outside_a_kink_is_settled_nearby():
+    x = np.r_[X, 0]
+    with pytest.raises(Inconclusive, match="kink"):
+        check_gradient(_lasso, _lasso_gradient(1.5), x)
+    with pytest.raises(Mismatch, match="nearby point"):
+        check_gradient(np.abs, lambda u: 3.0, 0.0)
+    with pytest.raises(Inconclusive, match="kink"):
+        check_gradient(np.max, lambda u: 1.0 * (u == u.max()), [1, 1, 0.2])
+
+
+def test_a_kink_hides_no_error_in_the_other_entries():
+    x = np.r_[X, 0, 0]
+    with pytest.raises(Mismatch, match=r"\[2\]: claimed"):
+        check_gradient(_lasso, _lasso_gradient(1)(x) * [1, 1, 1.01, 1, 1, 1], x)
+
+
+def test_a_gradient_that_is_wrong_only_at_a_smooth_zero_is_a_mismatch():
+    def grad(x):
+        return (x > 0) + (x < 0) * np.exp(x)
+
+    with pytest.raises(Mismatch, match=r"\[4\]: claimed 0, measured 1"):
+        check_gradient(lambda x: np.where(x > 0, x, np.expm1(x)).sum(), grad, np.r_[X, 0])
+
+
+def test_a_wrong_gradient_far_out_on_a_plateau_is_caught():
+    with pytest.raises(Mismatch):
+        check_gradient(lambda z: np.exp(-z), lambda z: -2 * np.exp(-z), 40.0)
+
+
+@pytest.mark.parametrize("n", [3, 300, 30_000])
+def test_a_pass_takes_few_calls_at_any_size(n):
+    assert check_gradient(sines, np.cos, np.random.default_rng(0).normal(size=n)).calls <= 12
+
+
+@pytest.mark.parametrize(("weight", "factor"), [(1, 1.01), (1e-8, 1.1), (1e-8, 0)])
+def test_one_wrong_entry_among_many_is_named(weight, factor):
+    x = np.random.default_rng(0).uniform(-1, 1, 20_000)
+    weights = np.where(np.arange(x.size) == 1717, weight, 1)
+    claimed = weights * np.where(np.arange(x.size) == 1717, factor, 1)
+    report = report_of(lambda u: weights @ np.sin(u), lambda u: claimed * np.cos(u), x)
+    assert [entry.path for entry in report.worst] == ["[1717]"]
+    assert (report.fine, report.cause) == (("all other entries",), None)
+    assert report.calls <= 400

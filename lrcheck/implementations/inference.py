@@ -83,7 +83,7 @@ def _training(trainer: Trainer, state: Recognition) -> Iterator[Inferred]:
         for found in state.evaluators
         if (o := found.outputs.get("cost")) and not o.by_example
     )
-    has_own_cost = trainer.evidence == Evidence.RIGHT and not any(map(trainer.callee.calls, costs))
+    has_own_cost = trainer.evidence == Evidence.RIGHT and not any(map(trainer.call.uses, costs))
     for variant in variants({"descend": trainer}, state.context):
         descend = variant.parts["descend"]
         history = attempt(histories.find, descend, variant.penalty) if has_own_cost else None

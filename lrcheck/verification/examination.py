@@ -111,7 +111,7 @@ def _with_root_causes(verdicts: list[Verdict], inference: Inference) -> list[Ver
         [
             callee
             for part in one.implementation.parts.values()
-            if (callee := getattr(part, "callee", None))
+            if (callee := getattr(part, "call", None))
         ]
         for one in inference.found
     ]
@@ -119,7 +119,11 @@ def _with_root_causes(verdicts: list[Verdict], inference: Inference) -> list[Ver
     for later, verdict in enumerate(verdicts):
         for earlier in range(later):
             root = shared[earlier]
-            calls = any(a.calls(b) or a is b for a in callees[later] for b in callees[earlier])
+            calls = any(
+                a.uses(b.callee) or a.callee is b.callee
+                for a in callees[later]
+                for b in callees[earlier]
+            )
             if calls and root.fault and verdict.fault and root.status == verdict.status:
                 shared[later] = replace(verdict, fault=root.fault)
                 break

@@ -40,11 +40,11 @@ def omissions(
             yield Omission(one.implementation.name, one.doubt, not _shown_by(one) <= shown)
     users = state.understood
     for callee, error in state.left.items():
-        is_stuck = isinstance(error, Stalled | trainers.Undecided)
-        if is_stuck or not any(user.calls(callee) for user in users):
+        if not any(user.calls(callee) for user in users):  # Otherwise it ran inside one of them.
             why = str(error or "not recognised as part of a logistic regression")
-            matters = _is_stuck_training(callee, users) if is_stuck else False
-            yield Omission(callee.name, why, matters or _is_missed(callee, state, shown, users))
+            is_stuck = isinstance(error, Stalled | trainers.Undecided) and _trains(callee, users)
+            matters = is_stuck or _is_missed(callee, state, shown, users)
+            yield Omission(callee.name, why, matters and not _is_beside_the_point(callee, users))
     for name, why in {} if definitions.only else definitions.skipped.items():
         yield Omission(name, why, not _promised(name) <= shown)
     for evaluator in state.evaluators:
@@ -66,15 +66,24 @@ def _shown_by(one: Inferred) -> set[str]:
     return {_SHOWS[name] for name in whole if name in _SHOWS}
 
 
-def _is_stuck_training(callee: Callee, users: list[Callee]) -> bool:
+def _is_beside_the_point(callee: Callee, users: list[Callee]) -> bool:
+    """Whether it belongs to another model, or to a base class of one that was checked."""
+    bases = {base for user in users if user.owner for base in user.owner.__mro__[1:]}
+    return (
+        suspects.is_named_otherwise(callee)
+        or callee.named("plot|draw|show")
+        or callee.owner in bases
+    )
+
+
+def _trains(callee: Callee, users: list[Callee]) -> bool:
+    """Whether it trains a logistic regression itself, and does not just wrap a checked trainer."""
     wraps = any(callee.calls(user) for user in users if user.named(trainers.NAME))
-    return callee.uses(suspects.LOGISTIC) and not (wraps or callee.named(suspects.OTHER_NAMES))
+    return callee.uses(suspects.LOGISTIC) and not wraps
 
 
 def _is_missed(callee: Callee, state: Recognition, shown: set[str], users: list[Callee]) -> bool:
     """Whether this looks like a cost or a gradient that nothing else stands in for."""
-    if callee.named(suspects.OTHER_NAMES + "|plot|draw|show"):
-        return False
     if not _promised(callee.name.rpartition(".")[2]) <= shown:
         return True
     names = {slot.name for slot in callee.slots}

@@ -122,7 +122,7 @@ def _trainer_makes_up(state: Recognition, cost: Part, gradient: Part) -> bool:
     if cost.scale.sign < 0 and not cost.callee.named(_LIKELIHOOD):
         return False
     for trainer in state.trainers:
-        if trainer.evidence == Evidence.RIGHT and trainer.callee.calls(gradient.callee):
+        if trainer.evidence == Evidence.RIGHT and trainer.call.uses(gradient.callee):
             size = penalties.step_size(trainer)
             is_summed = size(1.0, 2) > size(1.0, 1)
             if cost.scale.summed in (is_summed, gradient.scale.summed):
@@ -137,7 +137,7 @@ def _alone(state: Recognition, name: str, part: Part) -> Group:
         return Group({name: part})
     trainers = (found for found in state.trainers if found.evidence == Evidence.RIGHT)
     is_used_well = state.is_done_right(part.outputs[0].quantity, callee) or (
-        name == "gradient" and any(found.callee.calls(callee) for found in trainers)
+        name == "gradient" and any(found.call.uses(callee) for found in trainers)
     )
     if is_used_well or (name == "cost" and part.scale.summed and not expected(callee)):
         return Group({name: part})

@@ -34,6 +34,10 @@ class Call:
     def slot(self, role: str) -> Slot | None:
         return next((slot for slot in self.roles if self.roles[slot] == role), None)
 
+    def uses(self, other: Callee) -> bool:
+        """Whether it calls this function, directly or as one that it is given."""
+        return self.callee.calls(other) or any(v is other.member for v in self.fixed.values())
+
     def fixing(self, slot: Slot, value: object) -> "Call":
         return replace(self, fixed={**self.fixed, slot: value})
 

@@ -1,6 +1,5 @@
 """Going through a target's functions, and recognising each with the help of the others."""
 
-import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -186,17 +185,13 @@ def _is_logistic(callee: Callee, state: Recognition) -> bool:
     return callee.uses(suspects.LOGISTIC) or any(callee.calls(a.callee) for a in state.activations)
 
 
-def _is_named_otherwise(callee: Callee) -> bool:
-    return bool(re.search(suspects.OTHER_NAMES, callee.name, re.IGNORECASE))
-
-
 def _trains_something_else(trainer: Trainer, state: Recognition) -> bool:
     """Whether a trainer that looks mistaken is rather another model's, such as least squares."""
     if trainer.evidence == Evidence.RIGHT:
         return False
     is_logistic = _is_logistic(trainer.callee, state) or "logist" in trainer.callee.name.lower()
     is_given_one = any(is_called(slot, trainer.callee) for slot in trainer.callee.slots)
-    return _is_named_otherwise(trainer.callee) or not (is_logistic or is_given_one)
+    return suspects.is_named_otherwise(trainer.callee) or not (is_logistic or is_given_one)
 
 
 def _is_something_else(found: Evaluator, state: Recognition) -> bool:
@@ -205,7 +200,7 @@ def _is_something_else(found: Evaluator, state: Recognition) -> bool:
     doubted = [q for q, output in found.outputs.items() if output.evidence < Evidence.RIGHT]
     if len(doubted) < len(found.outputs):
         return False
-    if _is_named_otherwise(callee) or all(state.is_done_right(q, callee) for q in doubted):
+    if suspects.is_named_otherwise(callee) or all(state.is_done_right(q, callee) for q in doubted):
         return True
     is_logistic = _is_logistic(callee, state)
     others = [other.outputs for other in state.evaluators if other.evidence == Evidence.RIGHT]

@@ -41,6 +41,11 @@ def expected(callee: Callee) -> set[str]:
     return {"dw"} if "dw" in found and not callee.named(r"and|_n_|with") else found
 
 
+def is_named_otherwise(callee: Callee) -> bool:
+    """Whether its name, or its class's, says that it is a metric or part of another model."""
+    return bool(re.search(OTHER_NAMES, callee.name, re.IGNORECASE))
+
+
 def evaluator(callee: Callee, context: Context, lacking: set[str]) -> Evaluator | None:
     """Take the function for what it seems to be, if the file is `lacking` just that."""
     if callee.uses(OTHER_MODELS) or callee.named(OTHER_NAMES + "|stoch|batch|prob"):
@@ -99,8 +104,8 @@ def trainer(
 
 
 def _is_outer(shape: tuple[int, ...]) -> bool:
-    """Whether weights have gained an axis of examples."""
-    return sorted(shape) in ([probe().n, probe().m], [probe().n + 1, probe().m])
+    """Whether weights have gained an axis, by meeting a row or a column."""
+    return len(shape) == 2 and set(shape) <= {probe().n, probe().n + 1, probe().m}
 
 
 def _unable(call: Call, error: BaseException) -> Unavailable:

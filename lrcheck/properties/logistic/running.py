@@ -44,6 +44,7 @@ class Property:
     needs: tuple[str, ...]  # one of these parts, or with "+" in it, several together
     saturated: bool = False
     every: int = 1  # a costly property takes only every so many of the generated problems
+    fixed: int | None = None  # and only the first so many of the fixed ones
 
     @property
     def __name__(self) -> str:
@@ -78,7 +79,8 @@ class Property:
     def failure(self, subject: Subject, *, seed: int, examples: int) -> Failure | None:
         """The first failure, shrunk; or a `CannotTell`, unless most problems told."""
         drawn = generated(saturated=self.saturated, seed=seed, examples=examples)
-        tried = (*(SATURATED if self.saturated else ORDINARY), *drawn[:: -self.every])
+        fixed = SATURATED if self.saturated else ORDINARY
+        tried = (*fixed[: self.fixed], *drawn[:: -self.every])
         untold = []
         with quiet():
             for problem in tried:
@@ -115,4 +117,4 @@ class Property:
 
 def holds_for(*needs: str, saturated: bool = False, every: int = 1) -> Callable[[Check], Property]:
     """Make a function a property of the implementations that have any of these parts."""
-    return lambda check: Property(check, needs, saturated, every)
+    return lambda check: Property(check, needs, saturated, every, fixed)

@@ -28,7 +28,7 @@ _RECORD_TOLERANCE = 5e-3  # admits an ε of 1e-4 in the logarithm, which is only
 _LEEWAY = 4  # a number of steps that was enough on one data set may be a little short on another
 
 
-@holds_for("descend", every=6)
+@holds_for("descend", every=8)
 def steps_follow_the_gradient(subject: Subject, problem: Problem) -> None:
     """Each step of descent subtracts the learning rate times the gradient."""
     X, Y = _in_unit_range(problem), problem.Y
@@ -39,7 +39,7 @@ def steps_follow_the_gradient(subject: Subject, problem: Problem) -> None:
     _check_a_step(subject, X, Y, STEPS)
 
 
-@holds_for("descend", saturated=True, every=20)
+@holds_for("descend", saturated=True, every=10, fixed=1)
 def steps_stay_right_at_large_logits(subject: Subject, problem: Problem) -> None:
     """The steps stay finite and right on features that have not been scaled."""
     X, Y = _with_both_labels(problem, _LARGE_FEATURE)
@@ -51,13 +51,13 @@ def steps_stay_right_at_large_logits(subject: Subject, problem: Problem) -> None
         _check_the_record(subject, X, Y)
 
 
-@holds_for("descend+last_cost", every=40)
+@holds_for("descend+last_cost", every=40, fixed=1)
 def recorded_cost_is_right(subject: Subject, problem: Problem) -> None:
     """The cost that training records is that of its parameters, with or without the penalty."""
     _check_the_record(subject, *_with_both_labels(problem, 1))
 
 
-@holds_for("fit", every=1000)
+@holds_for("fit", every=40, fixed=1)
 def fit_reaches_the_optimum(subject: Subject, problem: Problem) -> None:
     """Training ends at the least cost."""
     X, Y, _ = training_set(problem.Y.size % 2)

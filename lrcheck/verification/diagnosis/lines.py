@@ -5,6 +5,7 @@ import re
 import traceback
 from collections.abc import Callable
 from contextlib import suppress
+from itertools import count
 from types import FrameType
 from typing import Any, NamedTuple
 
@@ -17,7 +18,7 @@ from lrcheck.verification.diagnosis.replay import Replay
 from lrcheck.verification.results import Location
 
 RETURN = r"^return"  # as a telltale: the fault is in what is returned, and not in how it was made
-_MAX_EVENTS = 5000  # of a long training run, the first are enough
+_MAX_EVENTS = 400  # of a long training run, the last are enough
 _NAME = r"[A-Za-z_]\w*"
 _ASSIGNMENT = re.compile(r"\s*([\w\s,.\[\]:()'\"-]+?)\s*[-+*/@]?=(?!=)")
 
@@ -103,13 +104,19 @@ def _feeders(lines: list[Location]) -> list[Location]:
 
 def _trace(replay: Replay) -> tuple[list[Event], Any]:
     """Each line as it finishes; and the call's outcome, or what it raised."""
+    ticks = count()
+    with suppress(Exception, SystemExit):
+        traced(
+            lambda: replay.run(replay.values()), replay.call.callee.files, lambda *_: next(ticks)
+        )
+    remaining = count(next(ticks), -1)
     values = replay.values()
     arguments = [(v, np.array(v)) for v in values.values() if isinstance(v, np.ndarray | list)]
     events: list[Event] = []
     running: dict[FrameType, tuple[int, dict[Any, Array | None]]] = {}
 
     def on_event(frame: FrameType, event: str, returned: Any) -> None:
-        if len(events) > _MAX_EVENTS or event == "exception":
+        if next(remaining) > _MAX_EVENTS or event == "exception":
             return
         state = (
             vars(frame.f_locals["self"]) if hasattr(frame.f_locals.get("self"), "__dict__") else {}

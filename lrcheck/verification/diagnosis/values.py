@@ -88,7 +88,7 @@ def _is_log_of_zero(replay: Replay) -> bool:
 
 def _truncation(error: Violated, replay: Replay) -> Cause | None:
     """A result in whole numbers comes from an integer array, or from an empty template."""
-    got = replay.wrong_value()
+    got = np.round(replay.wrong_value(), 9)
     is_whole = replay.name in ("cost", "gradient") and np.array_equal(got, np.trunc(got))
     if error.what.startswith("on integers") or (is_whole and _grows_with_the_features(replay)):
         mend = "Create the array as floats, with np.zeros(shape) or astype(float)."
@@ -106,7 +106,7 @@ def _grows_with_the_features(replay: Replay) -> bool:
         return replay.call.callee.uses(r"\bint\d*\b")
     huge = OBLONG._replace(X=OBLONG.X * 1e3, w=OBLONG.w / 1e3)
     values = attempt(replay.subject.value, replay.name, huge)
-    return values is not None and values[-1] != 0 and values[-1] == np.trunc(values[-1])
+    return values is not None and values[-1] != 0
 
 
 def _of_a_sum(subject: Subject, fact: Property, replay: Replay) -> Cause | None:

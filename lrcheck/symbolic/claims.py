@@ -58,10 +58,10 @@ def state(lhs: sp.Expr, rhs: sp.Expr, relation: str, given: Sequence[sp.Basic]) 
     everything = sp.Tuple(lhs, rhs, *tests)
     free = variables(everything)
     ends = [end for nest in everything.atoms(sp.Sum, sp.Product) for end in _ends(nest)]
-    sizes = frozenset(
-        name for name in variables(sp.Tuple(*ends)) & free if isinstance(name, sp.Symbol)
-    )
     whole = _used_as_whole([*ends, *(index.label for index in written.atoms(sp.Idx))], everything)
+    sizes = frozenset(
+        name for name in variables(sp.Tuple(*ends)) & whole & free if isinstance(name, sp.Symbol)
+    )
     integers = frozenset(name for name in whole & free if name.is_integer is None)
     ordered = _compared(everything, relation) | {
         name for name in free if isinstance(name, sp.IndexedBase)

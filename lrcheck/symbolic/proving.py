@@ -137,6 +137,8 @@ def _expression(name: str, value: object) -> sp.Expr:
 
 
 def _boolean(value: object) -> sp.Basic:
-    if isinstance(value, bool) or (isinstance(value, Boolean) and not value.is_Symbol):
-        return sp.sympify(value)
+    if (
+        isinstance(value, Boolean) and not value.is_Symbol
+    ):  # Not a bool, which is what y == 1 gives.
+        return value
     raise TypeError(f"given must hold sympy conditions such as a > 0 or Eq(y, 1), not {value!r}")

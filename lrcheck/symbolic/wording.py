@@ -20,7 +20,7 @@ def of_counterexample(found: Counterexample) -> str:
     at = ", ".join(settings[:MOST_VALUES] + ["..."] * (len(settings) > MOST_VALUES))
     lhs, rhs = map(_number, found.values)
     sentence = f"{f'At {at} the' if at else 'The'} left side is {lhs} and the right side is {rhs}"
-    if lhs == rhs and found.difference:
+    if found.difference and len({str(value.evalf(SHOWN_DIGITS)) for value in found.values}) == 1:
         sentence += f", but they differ by {_number(abs(found.difference))}"
     if not all(value.is_real for value in found.values):
         sentence += ": a logarithm or a power is outside its real domain"

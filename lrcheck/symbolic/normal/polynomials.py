@@ -6,6 +6,10 @@ from fractions import Fraction
 from functools import cached_property
 from typing import Any, Literal
 
+from lrcheck.symbolic.errors import Unsupported
+
+MAX_PRODUCT = 100_000  # Terms in one product, which keeps memory to some tens of megabytes.
+
 Rational = int | Fraction
 Head = Literal[
     "symbol",  # (sympy symbol,)
@@ -81,6 +85,8 @@ class Poly:
         return Poly(itertools.chain(self.terms.items(), other.terms.items()))
 
     def __mul__(self, other: "Poly") -> "Poly":
+        if len(self.terms) * len(other.terms) > MAX_PRODUCT:
+            raise Unsupported("A polynomial is too large to expand.")
         pairs = itertools.product(self.terms.items(), other.terms.items())
         return Poly((times(left, right), a * b) for (left, a), (right, b) in pairs)
 

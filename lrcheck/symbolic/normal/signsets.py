@@ -45,7 +45,9 @@ def _add(left: Signs, right: Signs) -> Signs:
 @cache
 def _multiply(left: Signs, right: Signs) -> Signs:
     def one(a: int, b: int) -> Signs:
-        return NONZERO if a and b and NONREAL in (a, b) else frozenset([a * b])
+        if a and b and NONREAL in (a, b):
+            return NONZERO if a == b else frozenset([NONREAL])
+        return frozenset([a * b])
 
     return frozenset().union(*itertools.starmap(one, itertools.product(left, right)))
 

@@ -1,0 +1,62 @@
+"""`prove` beside sympy's `.equals`, on fifty identities and their false twins."""
+
+import time
+from collections import Counter
+from statistics import median
+
+from sympy.core.cache import clear_cache
+
+from lrcheck.symbolic import prove
+from lrcheck.symbolic.deadlines import within
+from tests.symbolic.identities import FALSE, TRUE
+
+SECONDS = 5.0  # The default limit of `prove`, which `.equals` gets too.
+
+
+def by_prove(lhs, rhs):
+    return {"proved": True, "refuted": False}.get(prove(lhs, rhs, seconds=SECONDS).verdict)
+
+
+def by_equals(lhs, rhs):
+    try:
+        return within(SECONDS, lambda: lhs.equals(rhs))
+    except Exception:
+        return None
+
+
+def by_doit_equals(lhs, rhs):
+    """`.equals` is not meant for unevaluated derivatives, so it also runs with them done."""
+    return by_equals(lhs.doit(), rhs.doit())
+
+
+JUDGES = {"`prove`": by_prove, "`.equals`": by_equals, "`.doit().equals`": by_doit_equals}
+
+
+def main():
+    claims = [(sides, True) for sides in TRUE.values()]
+    claims += [(sides, False) for sides in FALSE.values()]
+    tallies, times = {name: Counter() for name in JUDGES}, {name: [] for name in JUDGES}
+    for judge in JUDGES.values():
+        judge(*TRUE["logit"])  # Each imports what it needs before it is timed.
+    for sides, truth in claims:
+        for name, judge in JUDGES.items():
+            clear_cache()
+            start = time.process_time()
+            answer = judge(*sides)
+            times[name].append(time.process_time() - start)
+            tallies[name][
+                "open" if answer is None else "right" if answer == truth else "wrong"
+            ] += 1
+    print("| Judge | Right | Wrong | Undecided | Median | Total | Total over `prove`'s |")
+    print("|---|---|---|---|---|---|---|")
+    for name, tally in tallies.items():
+        total = sum(times[name])
+        print(
+            f"| {name} | {tally['right']} | {tally['wrong']} | {tally['open']} "
+            f"| {1000 * median(times[name]):.1f} ms | {total:.2f} s "
+            f"| {total / sum(times['`prove`']):.1f}x |"
+        )
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,196 @@
+import random
+from concurrent.futures import ThreadPoolExecutor
+
+import mpmath
+import pytest
+import sympy as sp
+from sympy import Derivative, Ne, Sum, exp, log
+
+from lrcheck.symbolic import Verdict, prove, sigmoid, softplus
+from tests.symbolic import examples, identities
+from tests.symbolic.examples import A, W, a, c, i, j, m, p, size, total, x, y
+
+PATIENCE = 120  # Seconds, so that a busy machine changes no verdict.
+
+
+def decide(lhs, rhs, relation="=", given=()):
+    return prove(lhs, rhs, relation=relation, given=given, seconds=PATIENCE)
+
+
+@pytest.mark.parametrize("name", identities.TRUE)
+def test_an_identity_is_proved(name):
+    assert decide(*identities.TRUE[name]).verdict == "proved"
+
+
+@pytest.mark.parametrize("name", identities.FALSE)
+def test_its_twin_is_refuted_by_values_that_sympy_confirms(name):
+    proof = decide(*identities.FALSE[name])
+    assert proof.verdict == "refuted"
+    sizes = {name: value for name, value in proof.counterexample.items() if name.is_integer}
+    for side, shown in zip(identities.FALSE[name], proof.values, strict=True):
+        value = side.subs(sizes).doit().doit().xreplace(proof.counterexample).evalf(20)
+        assert abs(value - shown) <= 1e-5 * abs(shown) + 1e-100
+    assert proof.values[0] != proof.values[1]
+
+
+@pytest.mark.parametrize("example", examples.TRUE, ids=str)
+def test_a_true_claim_is_proved(example):
+    assert decide(*example).verdict == "proved"
+
+
+@pytest.mark.parametrize("example", examples.FALSE, ids=str)
+def test_a_false_claim_is_refuted_within_its_hypotheses(example):
+    proof = decide(*example)
+    assert proof.verdict == "refuted"
+    for test in example.given:
+        assert test.has(sp.Indexed) or test.subs(proof.counterexample) == sp.true
+    for name, value in proof.counterexample.items():
+        assert name.is_positive is not True or value > 0
+
+
+def as_written(top, bottom):
+    return sp.Mul(top, sp.Pow(bottom, -1, evaluate=False), evaluate=False)
+
+
+def kind(name, numbers):
+    return sp.Contains(name, numbers, evaluate=False)
+
+
+plain, label = sp.IndexedBase("v"), sp.Idx("r", m)
+
+
+@pytest.mark.parametrize(
+    ("lhs", "rhs", "conditions"),
+    [
+        (sigmoid(x) + sigmoid(-x), 1, []),
+        (as_written(x, x), 1, [Ne(x, 0)]),
+        (Derivative(as_written(x, x), x), 0, [Ne(x, 0)]),
+        ((x**2 - 1) / (x - 1), x + 1, [Ne(x - 1, 0)]),
+        (log(x**2), 2 * log(abs(x)), [Ne(x, 0)]),
+        (x**a * x, x ** (a + 1), [Ne(x, 0), x >= 0]),
+        (Derivative(abs(x), x), sp.sign(x), [Ne(x, 0)]),
+        (Derivative(sp.sign(x), x), 0, [Ne(x, 0)]),
+        (Derivative(sp.Piecewise((1, x > 0), (0, True)), x), 0, [Ne(x, 0)]),
+        (sp.Piecewise((1, Ne(x, 0))), 1, [Ne(x, 0)]),
+        (exp(log(x), evaluate=False), x, [x > 0]),
+        (sp.gamma(x + 1), x * sp.gamma(x), [x + 1 > 0, x > 0]),
+        (total(as_written(A[i], A[i])), m, [Ne(A[i], 0)]),
+        (Sum(1, (i, 5, m)), m - 4, [m >= 4]),
+        (Sum(1, (i, 1, size)), size, [kind(size, sp.S.Integers), size >= 0]),
+        (softplus(plain[1]) - softplus(-plain[1]), plain[1], [kind(plain, sp.S.Reals)]),
+        (sp.Max(abs(c) ** 2, 1), sp.Max(c**2, 1), [kind(c, sp.S.Reals)]),
+        (Derivative(total(W[i] * A[i]), W[j]), A[j], [j >= 1, j <= m]),
+        (
+            Derivative(Sum(W[i], (i, 0, m - 1)), W[label]),
+            1,
+            [label.label >= 0, label.label <= m - 1],
+        ),
+    ],
+    ids=str,
+)
+def test_a_proof_states_its_conditions(lhs, rhs, conditions):
+    proof = decide(lhs, rhs)
+    assert proof.verdict is Verdict.PROVED
+    assert set(proof.conditions) == set(conditions)
+
+
+secretly_zero = sp.atan(p) + sp.atan(1 / p) - sp.pi / 2
+P, Q = sp.symbols("P Q", commutative=False)
+
+
+@pytest.mark.parametrize(
+    ("lhs", "rhs", "given", "reason"),
+    [
+        (log(exp(c)), c, [], "holds for real c"),
+        (secretly_zero, 0, [], "No proof was found"),
+        (as_written(secretly_zero, secretly_zero), 1, [], "No point was found"),
+        (as_written(abs(x) + x, abs(x) + x), 1, [], "undefined on a whole region"),
+        (sp.Piecewise((x, x > 0)), x, [], "undefined on a whole region"),
+        (as_written(1, 0), as_written(1, 0), [], "undefined"),
+        (total(as_written(i - 3, i - 3)), m, [], "may be zero"),
+        (Sum(1, (i, 3, 1)), -1, [], "backwards"),
+        (0, 1, [a > 1, a < 0], "contradict"),
+        (x, x, [sp.Eq(x, 1), sp.Eq(x, 2)], "contradict"),
+        (sp.nan, sp.nan, [], "beyond the prover"),
+        (P * Q, Q * P, [], "beyond the prover"),
+        (sp.Integral(x, x), x**2 / 2, [], "beyond the prover"),
+        (Sum(x**i, (i, 0, sp.oo)), 1 / (1 - x), [], "infinite sums"),
+        (sp.Limit(exp(-a * x), x, sp.oo), 0, [], "beyond the prover"),
+        (sp.Limit(sp.sin(x), x, sp.oo), 0, [], "beyond the prover"),
+        (Derivative(sp.floor(x), x), 0, [], "not known"),
+        (Derivative(total(A[i]), m), 0, [], "term by term"),
+        (Derivative(exp(x), (x, m)), exp(x), [], "order of a derivative"),
+        (sp.Pow(9, 9**9, evaluate=False), 1, [], "exponent is larger"),
+        (sp.Float(10) ** 20_000, 1, [], "too large"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_what_cannot_be_told_is_unknown_and_says_why(lhs, rhs, given, reason):
+    proof = decide(lhs, rhs, given=given)
+    assert proof.verdict == "unknown"
+    assert reason in proof.reason
+    assert not proof
+
+
+@pytest.mark.parametrize(
+    ("lhs", "rhs", "words"),
+    [
+        (x, x, "proved: The claim holds."),
+        (as_written(x, x), 1, "proved: The claim holds wherever x != 0."),
+        (1, 2, "refuted: The left side is 1 and the right side is 2."),
+        (x + 1e-300, x, "but they differ by 1.0e-300."),
+        (log(x**2), 2 * log(x), "outside its real domain."),
+        (total(sp.Min(i, 4)), total(i), "At m = 5 the left side is 14 and the right side is 15."),
+        (examples.f(x), 0, "f(u0) = "),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_the_reason_reads_well(lhs, rhs, words):
+    assert words in str(decide(lhs, rhs))
+
+
+def test_only_a_proof_is_true():
+    assert decide(x, x)
+    assert not decide(x, y)
+
+
+@pytest.mark.parametrize("on_main_thread", [True, False])
+def test_a_claim_that_takes_too_long_is_unknown(on_main_thread):
+    kinks = sp.symbols("v:30", real=True)  # Each doubles the number of cases.
+
+    def slow():
+        return prove(sum(map(abs, kinks)), sum(sp.Max(v, -v) for v in kinks), seconds=0.1)
+
+    with ThreadPoolExecutor() as pool:
+        proof = slow() if on_main_thread else pool.submit(slow).result()
+    assert str(proof) == "unknown: No answer was found in 0.1 seconds."
+
+
+def test_a_claim_nested_too_deeply_is_unknown():
+    nest = x
+    for _ in range(3000):
+        nest = sp.Basic.__new__(sp.Add, nest, y)
+    assert decide(nest, x).reason == "The claim is nested too deeply."
+
+
+def test_it_repeats_itself_and_leaves_global_state_alone():
+    before = random.getstate(), mpmath.mp.prec, mpmath.iv.prec
+    assert decide(*identities.FALSE["Huber"]) == decide(*identities.FALSE["Huber"])
+    assert (random.getstate(), mpmath.mp.prec, mpmath.iv.prec) == before
+
+
+@pytest.mark.parametrize(
+    ("arguments", "options", "error", "message"),
+    [
+        (("x", x), {}, TypeError, "lhs must be a scalar sympy expression"),
+        ((x, sp.Matrix([x])), {}, TypeError, "rhs must be"),
+        ((x > 0, True), {}, TypeError, "lhs must be"),
+        ((x, x), {"given": [x]}, TypeError, "given must hold"),
+        ((x, x), {"given": [x == 1]}, TypeError, "Eq"),
+        ((x, x), {"relation": "!="}, ValueError, "relation must be"),
+        ((x, x), {"seconds": 0}, ValueError, "seconds must be"),
+    ],
+)
+def test_misuse_is_named(arguments, options, error, message):
+    with pytest.raises(error, match=message):
+        prove(*arguments, **options)

@@ -115,6 +115,8 @@ class Property:
         return failures[-1]
 
 
-def holds_for(*needs: str, saturated: bool = False, every: int = 1) -> Callable[[Check], Property]:
+def holds_for(
+    *needs: str, saturated: bool = False, every: int = 1, fixed: int | None = None
+) -> Callable[[Check], Property]:
     """Make a function a property of the implementations that have any of these parts."""
     return lambda check: Property(check, needs, saturated, every, fixed)

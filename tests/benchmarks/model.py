@@ -21,8 +21,9 @@ from lrcheck import logistic
 from tests.benchmarks.timing import best_times
 
 LARGE = [(100, 300_000), (10, 1_000_000)]
-# The largest error in any logit that counts as having reached the minimum: lrcheck's own.
-ACCURACY = 1e-8
+# The largest error in any logit that counts as having reached the minimum. lrcheck's own is
+# under 1e-8, but lbfgs stalls above that, and would drop out of the comparison.
+ACCURACY = 1e-6
 # A solver that takes more iterations than this has lost anyway.
 MOST_ITERATIONS = 300
 
@@ -73,7 +74,7 @@ def time_propagate(timer):
 
 def loosest_solver(solver, X, Y, l2, error):
     """scikit-learn's fit at the loosest tolerance that is accurate enough, or None."""
-    for tol in (1e-7, 1e-8, 1e-9, 1e-10, 1e-11, 1e-12):
+    for tol in (1e-6, 1e-7, 1e-8, 1e-9, 1e-10, 1e-11, 1e-12):
         C = 1 / l2 if l2 else np.inf
         model = LogisticRegression(C=C, solver=solver, tol=tol, max_iter=MOST_ITERATIONS)
         model.fit(X.T, Y[0])

@@ -102,6 +102,15 @@ def test_the_chord_that_is_shown_breaks_convexity(case):
     assert case((p + q) / 2) > (case(p) + case(q)) / 2
 
 
+def test_the_staircase_that_cancellation_leaves_is_no_mismatch():
+    def loss(x):
+        return np.sum(np.log(1 + np.exp(20 * x)) - 20 * x)
+
+    assert check_convex(loss, COLUMN, seed=11).verdict == "match"
+    with pytest.raises(Inconclusive):  # Here nothing else is left.
+        check_convex(loss, COLUMN, elements=st.floats(1.6, 1.9), examples=FEW)
+
+
 def test_one_concave_coordinate_among_many_is_found():
     signs = np.where(np.arange(30) == 17, -0.01, 1)
     with pytest.raises(Mismatch):
@@ -154,6 +163,7 @@ def test_a_batched_function_passes_however_it_rounds(case):
     wrong_axis=lambda X: softmax(X, axis=1),
     slight_leak=lambda X: X + 1e-7 * X.mean(),
     mixed_by_reshape=lambda X: X.T.reshape(X.shape),
+    only_at_ties=lambda X: X + (X[:, :1] == X[:, -1:]) * (X.shape[1] > 1),
     squeezed=lambda X: np.squeeze(2 * X),
     crashes_alone=lambda X: X + 0 * X[0, 1] if X.any() else X,
     nan_in_a_batch=lambda X: X / (X.shape[1] == 1),

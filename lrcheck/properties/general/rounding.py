@@ -32,6 +32,9 @@ DEGREE = 3
 POINTS = 12
 # The largest of those is very seldom under this share of the worst rounding.
 MARGIN = 16
+# A value with no bit under this is a round number, such as a count, and not what rounding left.
+COARSEST_GRAIN = 1e-5
+MANTISSA = 53
 # Rounding that is more than this share of the values leaves nothing to judge.
 COARSE = 1e-3
 # Examples enough to show the size of a strategy's numbers.
@@ -66,18 +69,34 @@ def noise(f: Callable[[Any], Array], x: Any, unit: float) -> Array:
     if not np.array_equal(value, f(x)):
         raise inconclusive("the function gives different results for the same input: seed it.")
     rng = np.random.default_rng(0)
-    wobble = np.zeros(value.size)
+    wobble = _grain(np.ravel(value))
     for reach in REACHES:
         step = optree.tree_map(lambda a: (np.abs(a) + unit) * rng.uniform(-1, 1, np.shape(a)), x)
-        t = (np.arange(POINTS) + rng.random(POINTS)) / POINTS * 2 - 1  # Irregular, on both sides.
+        t = (np.arange(POINTS) + rng.random(POINTS)) / POINTS * 2 - 1  # Uneven, in ±1.
         try:
             rises = np.array([np.ravel(f(_moved(x, reach * s, step)) - value * 1.0) for s in t])
-        except Exception:  # The line left f's domain. So did one that gives NaN.
+        except Exception:  # The line left f's domain.
             continue
-        smooth = np.linalg.qr(np.vander(t, DEGREE + 1)).Q
-        residuals = np.nan_to_num(rises - smooth @ (smooth.T @ rises), posinf=0, neginf=0)
-        wobble = np.maximum(wobble, np.abs(residuals).max(axis=0))
+        wobble = np.maximum(wobble, _wobble(t, rises))
     return MARGIN * wobble.reshape(value.shape)
+
+
+def _wobble(t: Array, rises: Array) -> Array:
+    """How far each column strays from a smooth curve; zero if it is not finite."""
+    smooth = np.linalg.qr(np.vander(t, DEGREE + 1)).Q
+    residuals: Array = np.abs(rises - smooth @ (smooth.T @ rises)).max(axis=0)
+    return np.nan_to_num(residuals, posinf=0)
+
+
+def _grain(values: Array) -> Array:
+    """The lowest set bit of each value, which after a cancellation is the terms' rounding.
+
+    It shows where what is left changes in steps too far apart for a short line to cross.
+    """
+    fractions, exponents = np.frexp(np.real(values).astype(np.float64))
+    bits = np.ldexp(fractions, MANTISSA).astype(np.int64)
+    lowest = np.ldexp((bits & -bits).astype(np.float64), exponents - MANTISSA)
+    return np.where(lowest < COARSEST_GRAIN, lowest, 0)
 
 
 def _moved(x: Any, distance: float, step: Any) -> Any:

@@ -64,7 +64,7 @@ def unit_of(inputs: SearchStrategy[Any]) -> float:
 
 
 def noise(f: Callable[[Any], Array], x: Any, unit: float) -> Array:
-    """A bound on the rounding in each entry of f(x), from how f wobbles on short lines through x."""
+    """A bound on the rounding in each entry of f(x), from its wobble on short lines through x."""
     value = f(x)
     if not np.array_equal(value, f(x)):
         raise inconclusive("the function gives different results for the same input: seed it.")

@@ -20,12 +20,17 @@ class Hypothesis:
 
     test: sp.Basic
     indices: frozenset[sp.Symbol] = frozenset()
-    patterns: tuple[sp.Indexed, ...] = ()  # Its entries that show all of those indices.
+    patterns: tuple[sp.Indexed, ...] = ()  # The entries in it.
+
+    @property
+    def is_entrywise(self) -> bool:
+        """Whether one entry shows all the indices, as in a[i] > 0 but not in a[i] > b[k]."""
+        return any(self.indices <= set(pattern.indices) for pattern in self.patterns)
 
     def instances(
         self, array: sp.IndexedBase, position: Sequence[Position]
     ) -> Iterator[dict[sp.Symbol, Position]]:
-        """The values of the indices at which it speaks of this entry."""
+        """The values that some or all of the indices have where it speaks of this entry."""
         for pattern in self.patterns:
             if pattern.base == array and pattern.rank == len(position):
                 slots = zip(pattern.indices, position, strict=True)
@@ -96,12 +101,10 @@ def _ends(nest: sp.Sum | sp.Product) -> list[sp.Expr]:
 
 
 def _hypothesis(test: sp.Basic, sizes: frozenset[sp.Symbol]) -> Hypothesis:
-    """It is about every entry if one of its entries shows all of its free indices."""
-    entries = list(sp.ordered(test.atoms(sp.Indexed)))
+    entries = tuple(sp.ordered(test.atoms(sp.Indexed)))
     slots = {slot for entry in entries for slot in entry.indices}
     indices = frozenset(name for name in variables(test) - sizes if name in slots)
-    patterns = tuple(entry for entry in entries if indices <= set(entry.indices))
-    return Hypothesis(test, indices, patterns) if indices and patterns else Hypothesis(test)
+    return Hypothesis(test, indices, entries if indices else ())
 
 
 def _natural_sizes(everything: sp.Tuple, sizes: frozenset[sp.Symbol]) -> list[sp.Basic]:

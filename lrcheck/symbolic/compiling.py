@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from fractions import Fraction
 from functools import cache
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import sympy as sp
@@ -26,7 +26,7 @@ from lrcheck.symbolic.shapes import Layout
 
 PRECISIONS = (96, 384, 1536, 6144)  # Bits. The third can tell that a value underflows to zero.
 
-Variable = sp.Symbol | sp.IndexedBase
+Variable: TypeAlias = sp.Symbol | sp.IndexedBase
 Floats = NDArray[np.float64]
 
 

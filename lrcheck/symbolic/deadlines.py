@@ -2,10 +2,12 @@
 
 import ctypes
 import threading
+import time
 from collections.abc import Callable
 from typing import TypeVar
 
 RETRY_SECONDS = 0.05  # A finaliser can swallow the interruption, so it is sent until it lands.
+MOST_SLOWDOWN = 6  # However busy the machine, the wait is at most this many times the limit.
 
 Result = TypeVar("Result")
 
@@ -14,20 +16,32 @@ class _Interruption(BaseException):
     """Not an Exception, so that sympy's and the user's handlers let it through."""
 
 
-def within(seconds: float, work: Callable[[], Result]) -> Result:
+def work_clock() -> Callable[[], float]:
+    """Seconds of work from now on, so that a busy machine does not change a verdict."""
+    wall_start, work_start = time.monotonic(), time.process_time()
+
+    def clock() -> float:
+        waited, worked = time.monotonic() - wall_start, time.process_time() - work_start
+        return min(waited, max(worked, waited / MOST_SLOWDOWN))
+
+    return clock
+
+
+def within(
+    seconds: float, work: Callable[[], Result], clock: Callable[[], float] = time.monotonic
+) -> Result:
     """The result of the work, or TimeoutError. Only Python code can be interrupted."""
+    end = clock() + seconds
     worker = ctypes.c_ulong(threading.get_ident())
     over, sending = threading.Event(), threading.Lock()
     running = [True]
 
     def watch() -> None:
-        pause = seconds
-        while not over.wait(pause):
+        while not over.wait(max(end - clock(), RETRY_SECONDS)) and running:
             with sending:
-                if not running:
-                    return
-                ctypes.pythonapi.PyThreadState_SetAsyncExc(worker, ctypes.py_object(_Interruption))
-            pause = RETRY_SECONDS
+                if running and clock() >= end:
+                    interruption = ctypes.py_object(_Interruption)
+                    ctypes.pythonapi.PyThreadState_SetAsyncExc(worker, interruption)
 
     try:
         try:

@@ -9,7 +9,7 @@ import operator
 from collections.abc import Callable, Mapping
 from fractions import Fraction
 from functools import reduce
-from typing import Any
+from typing import Any, TypeAlias
 
 import sympy as sp
 from sympy.core.function import AppliedUndef
@@ -25,7 +25,9 @@ USUAL_BITS = 192  # 57 digits: enough to see a relative difference of 1e-40.
 MOST_BITS = 4096  # 1,233 digits: enough to see exp(−1000) beside 1.
 MAX_TERMS = 100_000  # In one sum.
 
-Key = sp.Symbol | tuple[sp.IndexedBase, tuple[int, ...]]  # A symbol, or an entry of an array.
+Key: TypeAlias = (
+    sp.Symbol | tuple[sp.IndexedBase, tuple[int, ...]]
+)  # A symbol, or an entry of an array.
 
 COMPARISONS = {
     "==": operator.eq,

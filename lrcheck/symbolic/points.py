@@ -102,8 +102,13 @@ class Point:
         found = {}
         for given in self._claim.given:
             at = [each for entry in entries for each in given.instances(*entry)]
-            for indices in at if given.indices else [{}]:
-                found[given.test, *indices.values()] = given.test, indices
+            if given.is_entrywise:
+                at = [each for each in at if each.keys() == given.indices]
+            else:  # At the symbols' own values, and at every combination of those that were read.
+                names = list(sp.ordered(given.indices))
+                seen = [sorted({each[name] for each in at if name in each}) for name in names]
+                at = [{}, *(dict(zip(names, row, strict=True)) for row in itertools.product(*seen))]
+            found |= {(given.test, *indices.items()): (given.test, indices) for indices in at}
         return list(found.values())
 
     def _mend(self, test: sp.Basic, indices: Indices) -> bool:

@@ -1,19 +1,18 @@
 """`prove`: a proof from the normal form, or a counterexample from interval arithmetic."""
 
 import math
-import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from enum import StrEnum
-from typing import Literal
+from typing import Literal, TypeVar
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
 from lrcheck.symbolic import wording
 from lrcheck.symbolic.claims import Claim, state
-from lrcheck.symbolic.deadlines import within
+from lrcheck.symbolic.deadlines import within, work_clock
 from lrcheck.symbolic.errors import Unsupported
 from lrcheck.symbolic.normal.deciding import establish
 from lrcheck.symbolic.search import Counterexample, Search
@@ -23,6 +22,7 @@ DOUBTING_POINTS = 3  # More after a proof with conditions, to reach the zeros th
 PROOF_SHARE = 0.7  # Of the time. The rest is kept for the search, should the proof not finish.
 
 Relation = Literal["=", ">=", ">", "<=", "<"]
+Result = TypeVar("Result")
 
 
 class Verdict(StrEnum):
@@ -61,7 +61,7 @@ def prove(
     """Decide whether `lhs relation rhs` for all values that the symbols and `given` allow.
 
     Derivatives, sums, products and limits should be left unevaluated. A hypothesis about an
-    entry, such as `a[i] > 0`, holds for every entry. After `seconds` the verdict is unknown.
+    entry, such as `a[i] > 0`, holds for every entry. After `seconds` of work it is unknown.
     """
     sides = _expression("lhs", lhs), _expression("rhs", rhs)
     tests = [_boolean(test) for test in ([given] if isinstance(given, Boolean) else given)]
@@ -69,10 +69,10 @@ def prove(
         raise ValueError(f'relation must be "=", ">=", ">", "<=" or "<", not {relation!r}')
     if not 0 < seconds < math.inf:
         raise ValueError(f"seconds must be positive and finite, not {seconds!r}")
-    end = time.monotonic() + seconds
+    limit = _Limit(seconds)
     try:
-        claim = within(seconds, lambda: state(*sides, "==" if relation == "=" else relation, tests))
-        return _decide(claim, end)
+        claim = limit(lambda: state(*sides, "==" if relation == "=" else relation, tests))
+        return _decide(claim, limit)
     except TimeoutError:
         return Proof(Verdict.UNKNOWN, f"No answer was found in {seconds:g} seconds.")
     except RecursionError:
@@ -83,26 +83,33 @@ def prove(
         return Proof(Verdict.UNKNOWN, f"sympy could not work with the claim: {error}")
 
 
-def _decide(claim: Claim, end: float) -> Proof:
-    def left() -> float:
-        return end - time.monotonic()
+class _Limit:
+    """Runs each stage within a share of the time that is left."""
 
+    def __init__(self, seconds: float) -> None:
+        self._seconds, self._clock = seconds, work_clock()
+
+    def __call__(self, stage: Callable[[], Result], share: float = 1) -> Result:
+        return within(share * (self._seconds - self._clock()), stage, self._clock)
+
+
+def _decide(claim: Claim, limit: _Limit) -> Proof:
     if claim.relation == "==" and claim.lhs == claim.rhs and claim.lhs in (sp.oo, -sp.oo):
         return Proof(Verdict.PROVED, f"Both sides are {claim.lhs}.")
     search = Search(claim)
-    if found := within(left(), lambda: search.run(FIRST_POINTS)):
+    if found := limit(lambda: search.run(FIRST_POINTS)):
         return _refuted(found)
     try:
-        conditions = within(PROOF_SHARE * left(), lambda: claim.implied + establish(claim))
+        conditions = limit(lambda: claim.implied + establish(claim), PROOF_SHARE)
     except (Unsupported, TimeoutError, RecursionError):
-        if found := within(left(), search.run):
+        if found := limit(search.run):
             return _refuted(found)
-        within(left(), lambda: _blame_complex_numbers(claim))
+        limit(lambda: _blame_complex_numbers(claim))
         raise
     if conditions or claim.given:
         excludes = any(not isinstance(condition, sp.Contains) for condition in conditions)
-        found = within(left(), lambda: search.run(DOUBTING_POINTS if excludes else 0))
-        if found := found or within(left(), lambda: search.run(until_witnessed=True)):
+        found = limit(lambda: search.run(DOUBTING_POINTS if excludes else 0))
+        if found := found or limit(lambda: search.run(until_witnessed=True)):
             return _refuted(found)
         if not search.witnessed:
             raise Unsupported("No point was found where the hypotheses hold and both sides exist.")

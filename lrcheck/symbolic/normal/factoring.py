@@ -1,6 +1,7 @@
 """Factoring and exact division, by way of sympy's polynomial rings."""
 
 import math
+from collections.abc import Collection
 from fractions import Fraction
 from functools import cache, lru_cache
 from typing import Any
@@ -12,9 +13,10 @@ from lrcheck.symbolic.normal.polynomials import Atom, Monomial, Poly, Rational, 
 # Beyond these sympy may take minutes. A polynomial left whole can cost a proof, but no more.
 MAX_DEGREE = 40
 MAX_TERMS = 200
+MAX_SPLIT_POWER = 4  # t⁴ − 1 is factored in t, but exp(1.03 z) is one variable, not a 103rd power.
 CACHED_POLYNOMIALS = 2048
 
-Scales = dict[Atom, int]  # The factor that makes every exponent of an atom whole.
+Scales = dict[Atom, Rational]  # The factor that makes every exponent of an atom whole.
 
 
 @lru_cache(maxsize=CACHED_POLYNOMIALS)
@@ -70,21 +72,25 @@ def _without_monomial(poly: Poly) -> tuple[Monomial, Poly]:
 
 def _unit(poly: Poly) -> Fraction:
     """The divisor that leaves coprime whole coefficients, the leading one positive."""
-    values = poly.terms.values()
-    size = Fraction(
-        math.gcd(*(c.numerator for c in values)), math.lcm(*(c.denominator for c in values))
-    )
+    size = _gcd(poly.terms.values())
     leading = max(poly.terms, key=lambda m: (sorted((atom.name, k) for atom, k in m), m))
     return size if poly.terms[leading] > 0 else -size
 
 
 def _scales(*polys: Poly) -> Scales:
-    scales: Scales = {}
-    for poly in polys:
-        for monomial in poly.terms:
-            for atom, exponent in monomial:
-                scales[atom] = math.lcm(scales.get(atom, 1), exponent.denominator)
-    return scales
+    exponents: dict[Atom, list[Rational]] = {}
+    for atom, exponent in (power for poly in polys for m in poly.terms for power in m):
+        exponents.setdefault(atom, []).append(exponent)
+    steps = {atom: _gcd(found) for atom, found in exponents.items()}
+    return {
+        atom: 1 / step if step.numerator > MAX_SPLIT_POWER else step.denominator
+        for atom, step in steps.items()
+    }
+
+
+def _gcd(numbers: Collection[Rational]) -> Fraction:
+    numerators, denominators = [k.numerator for k in numbers], [k.denominator for k in numbers]
+    return Fraction(math.gcd(*numerators), math.lcm(*denominators))
 
 
 def _plainly_irreducible(poly: Poly, scales: Scales) -> bool:

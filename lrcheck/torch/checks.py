@@ -8,7 +8,7 @@ from torch import Tensor
 
 from lrcheck._adapters import combine, require_match, warn_of_tuning
 from lrcheck.gradients import Report
-from lrcheck.torch.functions import Function, Tensors, as_tuple, backward_of, bind
+from lrcheck.torch.functions import Function, Tensors, as_tuple, backward_of, bind, noise_like
 from lrcheck.torch.modes import Modes
 from lrcheck.torch.sandbox import Sandbox
 
@@ -106,7 +106,7 @@ def gradgradcheck(
     with Sandbox() as sandbox, torch.enable_grad():
         function, outputs = bind(func, inputs, sandbox)
         if grad_outputs is None:
-            grad_outputs = _noise_like(outputs, gen_non_contig_grad_outputs)
+            grad_outputs = noise_like(outputs, gen_non_contig_grad_outputs)
         cotangents = _cotangents(as_tuple(grad_outputs), outputs, sandbox)
         return _check(backward_of(function, cotangents), asked, raise_exception)
 
@@ -120,17 +120,6 @@ def _check(
     titled = ((title, check(modes)) for is_asked, check, title in asked if is_asked)
     report = combine(titled, function.notes)
     return require_match(report) if raise_exception else report
-
-
-def _noise_like(outputs: Tensors, strided: bool) -> list[Tensor]:
-    generator = torch.Generator().manual_seed(0)
-    noise = []
-    for y in outputs.values():
-        dtype = torch.promote_types(y.dtype, torch.float32)
-        pairs = torch.randn((*y.shape, 2), dtype=dtype, generator=generator).to(y.detach())
-        v = pairs[..., 0] if strided else pairs[..., 0].contiguous()
-        noise.append(v.requires_grad_(y.requires_grad))
-    return noise
 
 
 def _cotangents(given: Sequence[Tensor | None], outputs: Tensors, sandbox: Sandbox) -> Tensors:

@@ -96,6 +96,18 @@ def pull_back(
     return [x.new_zeros((*batch, *x.shape)) if g is None else _dense(g) for x, g in pairs]
 
 
+def noise_like(outputs: Tensors, strided: bool = False) -> list[Tensor]:
+    """A seeded gradient for each output, with gaps between its entries if `strided`."""
+    generator = torch.Generator().manual_seed(0)
+    noise = []
+    for y in outputs.values():
+        dtype = torch.promote_types(y.dtype, torch.float32)
+        pairs = torch.randn((*y.shape, 2), dtype=dtype, device="cpu", generator=generator)
+        v = pairs.to(y.detach())[..., 0]
+        noise.append((v if strided else v.contiguous()).requires_grad_(y.requires_grad))
+    return noise
+
+
 def as_tuple(value: Any) -> tuple[Any, ...]:
     return tuple(value) if isinstance(value, tuple | list) else (value,)
 

@@ -11,10 +11,11 @@ from torch import Tensor
 from torch.autograd import forward_ad
 
 from lrcheck._adapters import examine
-from lrcheck.gradients import Report, Verdict
+from lrcheck.gradients import Report
 from lrcheck.gradients.products import forward, reverse
 from lrcheck.gradients.trees import BFloat16, Name
 from lrcheck.torch.functions import Function, Tensors, pull_back
+from lrcheck.torch.undefined import check_undefined
 
 __tracebackhide__ = True
 
@@ -47,19 +48,8 @@ class Modes:
         return examine(forward, self._f, self._batched_jvp, self._start)
 
     def undefined(self) -> Report:
-        """An output's gradient that is None, alone or with all the others, must act as zeros."""
         outputs = self._graph({name: _plain(array) for name, array in self._start.items()})
-        zeros = [torch.zeros_like(y) for y in outputs.values()]
-        for names in dict.fromkeys([tuple(outputs), *((name,) for name in outputs)]):
-            cut = [_Undefined.apply(y) if name in names else y for name, y in outputs.items()]
-            where = f"when the gradient of {' and '.join(names)} is None"
-            try:
-                gradients = pull_back(cut, self._tensors, zeros)
-            except Exception as error:
-                return Report(Verdict.MISMATCH, f"backward raises {error!r} {where}.")
-            if any((gradient.abs() > 0).any() for gradient in gradients):
-                return Report(Verdict.MISMATCH, f"backward does not return zeros {where}.")
-        return Report(Verdict.MATCH, "None acts as zeros.", resolution=0.0)
+        return check_undefined(outputs, self._tensors)
 
     def _f(self, x: Arrays) -> dict[Name, Any]:
         self._latest = None
@@ -110,18 +100,6 @@ class Modes:
         self._latest = None
         for name, tensor in zip(self._names, self._tensors, strict=True):
             tensor.data.copy_(torch.from_numpy(x[name]))
-
-
-class _Undefined(torch.autograd.Function):
-    """The identity, whose backward pass hands on None."""
-
-    @staticmethod
-    def forward(ctx: Any, y: Tensor) -> Tensor:
-        return y.clone()
-
-    @staticmethod
-    def backward(ctx: Any, *_: Tensor) -> None:
-        return None
 
 
 def _to_numpy(names: Iterable[str], tensors: Iterable[Tensor]) -> dict[Name, Any]:

@@ -61,8 +61,12 @@ def test_batching_is_checked_when_asked_for():
             gradcheck(func, x, check_forward_ad=True, **{option: True})
 
 
-@pytest.mark.parametrize("default", [None, 1.0], ids=["raises", "not zero"])
-def test_undefined_gradients_are_checked_unless_declined(default):
+@pytest.mark.parametrize(
+    "without_b",
+    [lambda a: 2 * a + None, lambda a: 2 * a + 1, lambda a: None],
+    ids=["raises", "adds", "gives up"],
+)
+def test_undefined_gradients_are_checked_unless_declined(without_b):
     class Pair(torch.autograd.Function):
         @staticmethod
         def forward(ctx, x):
@@ -71,7 +75,9 @@ def test_undefined_gradients_are_checked_unless_declined(default):
 
         @staticmethod
         def backward(ctx, a, b):
-            return None if a is None else 2 * a + 3 * (default if b is None else b)
+            if a is None:
+                return None if b is None else 3 * b
+            return without_b(a) if b is None else 2 * a + 3 * b
 
     assert gradcheck(Pair.apply, variable(3), check_undefined_grad=False)
     with pytest.raises(Mismatch, match=r"output\[1\] is None"):

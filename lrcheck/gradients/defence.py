@@ -11,6 +11,7 @@ from lrcheck.gradients.evidence import Evidence, measure
 from lrcheck.gradients.ladder import climb
 from lrcheck.gradients.noise import hidden_noise, is_stuck, shake, slope_to_origin
 from lrcheck.gradients.problem import Problem
+from lrcheck.gradients.readings import LONG_STEP
 from lrcheck.gradients.vectors import norm
 
 __tracebackhide__ = True
@@ -20,7 +21,7 @@ SMOOTH_SOLVER = 1e-5  # Of the largest entry: how far the slope of a solver's ou
 _ROUGH_SOLVER = 1e-4  # ...how far when the solver gives itself away by roughness...
 LOOSE_SOLVER = 1e-3  # ...and how far before that is no longer a likely story.
 
-_ROUNDINGS = 4  # A derivative may be off by this many roundings of the terms that made it.
+_ROUNDINGS = 2  # A derivative may be off by this many roundings of the terms that made it.
 _PLATEAU_ROUNDINGS = 64  # The same beside a chord across a plateau, which understates the terms.
 _SHARP = 1e-3  # The relative error at which a slope has settled, as a singular one never does.
 _SLIGHT = 0.01  # A kink this small beside a discrepancy cannot be its cause.
@@ -42,7 +43,7 @@ def allowance(evidence: Evidence) -> float:
     step = evidence.reading.step
     bend = abs(line.sample(step).residual + line.sample(-step).residual) / step**2
     curvature = 0.0 if _passes_zero(evidence) or not bend > 0 else bend  # Acts on x's last digit.
-    return TOLERANCE * size + _ROUNDINGS * eps * (largest + curvature) + line.slack
+    return TOLERANCE * size + eps * (_ROUNDINGS * largest + curvature) + line.slack
 
 
 def is_kinked(evidence: Evidence) -> bool:
@@ -76,8 +77,9 @@ class Defence:
         if noise and climb(line, noise=noise).excess <= 0:
             self._problem.noise = noise
             return True
-        limit = _ROUGH_SOLVER if _is_rough(evidence) else SMOOTH_SOLVER
-        return self._could_be_solver(evidence, limit)
+        return self._could_be_solver(evidence, SMOOTH_SOLVER) or (
+            self._could_be_solver(evidence, _ROUGH_SOLVER) and _is_rough(evidence)
+        )
 
     def doubt(self, evidence: Evidence) -> Doubt | None:
         """What about x itself might account for it."""
@@ -85,11 +87,11 @@ class Defence:
         jumps = 10 * self._noise.max() > max(excess, np.abs(self._problem.claim.entries).max())
         if jumps or is_kinked(evidence) or not _has_settled(evidence):
             return Doubt.KINK
-        if excess < _PLATEAU_ROUNDINGS * self._eps * self._slope_to_origin:
+        if excess < min(_PLATEAU_ROUNDINGS * self._eps, _SLIGHT) * self._slope_to_origin:
             is_lost = evidence.reading.flat or is_stuck(evidence.line)
             if is_lost or not self._is_systematic(evidence):
                 return Doubt.PLATEAU
-        is_loose = _is_rough(evidence) and self._could_be_solver(evidence, LOOSE_SOLVER)
+        is_loose = self._could_be_solver(evidence, LOOSE_SOLVER) and _is_rough(evidence)
         return Doubt.SOLVER if is_loose else None
 
     @cached_property
@@ -134,7 +136,8 @@ def _sizes(evidence: Evidence) -> tuple[float, float]:
 def _is_rough(evidence: Evidence) -> bool:
     """Whether long steps differ from short by about the discrepancy, and by little else."""
     line, reading = evidence
-    return reading.excess / 2 < reading.drift < 100 * LOOSE_SOLVER * line.effect
+    drift = abs(reading._replace(step=LONG_STEP / 2, ratio=2.0).repeat(line) - reading.slope)
+    return reading.excess / 2 < drift < 100 * LOOSE_SOLVER * line.effect
 
 
 def _passes_zero(evidence: Evidence) -> bool:
@@ -148,4 +151,4 @@ def _has_settled(evidence: Evidence) -> bool:
     if reading.flat or not (reading.side or _passes_zero(evidence)):
         return True
     steepest = max(abs(evidence.measured), line.steepest_chord(reading.step, 1))
-    return reading.error <= _SHARP * steepest
+    return reading.error <= max(_SHARP, _PLATEAU_ROUNDINGS * line.eps) * steepest

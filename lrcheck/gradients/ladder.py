@@ -59,8 +59,8 @@ def _read(line: Line, side: int, goal: float, noise: float) -> Reading:
     """
     near, far = _walk(line, side, goal, noise)
     jump = _find_jump(line, near, far)
-    if not jump:
-        return near
+    if not jump > _LEAP * line.eps * (line.effect + abs(near.slope)):
+        return near  # No jump, or only that of x from one number to the next.
     problem = line.problem
     is_slight = jump <= _SLIGHT * problem.size
     if is_slight and jump > _HIDDEN * problem.grain * problem.size:
@@ -88,14 +88,12 @@ def _walk(line: Line, side: int, goal: float, noise: float) -> tuple[Reading, Re
         if ends_tread or apart > MARGIN * (rung.error + best.error) + (
             0 if best.gap else gap_error
         ):
-            return best._replace(drift=apart if rung.step <= LONG_STEP else best.drift), rung
+            return best, rung
         if is_last := rung.error <= best.error:
             best = rung
             inside = abs(best.slope) + best.error - abs(best.gap) * (1 + _FINE_STAIRS)
             if goal and inside <= goal and not best.flat:
                 return best, None
-        elif rung.step <= LONG_STEP:
-            best = best._replace(drift=abs(rung.slope - best.slope))
     return best._replace(cramped=is_last and best.step * best.ratio ** (DEPTH + 1) > 1), None
 
 
@@ -103,9 +101,11 @@ def _rungs(line: Line, side: int, noise: float) -> Iterator[tuple[Reading, float
     """Each rung's reading and the error of its gap, for as long as f is finite."""
     eps = max(line.eps, line.problem.grain)
     ratio = max(eps ** (-1 / _RUNGS), _LEAST_RATIO)
-    visible = line.problem.rounding(line.problem.size) / line.effect if line.effect else 0.0
-    lowest = min(max(visible / ratio ** (2 * _BURN_IN), eps), eps ** (1 / 3) / ratio**_BURN_IN)
-    steps = [ratio**-k for k in range(int(-math.log(max(lowest, eps), ratio)), -1, -1)]
+    lowest = eps
+    if line.effect:  # Start a little below the step at which the claimed slope clears rounding.
+        visible = line.problem.rounding(line.problem.size) / line.effect
+        lowest = max(min(visible, eps ** (1 / 3)) / ratio ** (2 * _BURN_IN), line.eps)
+    steps = [ratio**-k for k in range(int(-math.log(lowest, ratio)), -1, -1)]
     below = None
     for rung, step in enumerate(steps[: 1 - DEPTH]):
         found = line.estimate(steps[rung : rung + DEPTH], ratio, side)

@@ -18,7 +18,8 @@ from lrcheck.gradients.vectors import Vector, norm
 __tracebackhide__ = True
 
 _MOST_COLUMNS = 64  # Up to this size, jvp is asked for every column of the Jacobian...
-_MOST_COLUMNS_TO_EXPLAIN = 1024  # ...and up to this one after a failure, to look closer.
+_MOST_COLUMNS_TO_EXPLAIN = 1024  # ...and up to this one to look closer, after a failure...
+_FINE = 0.01  # ...or a match that is coarser than this.
 
 
 def check_vjp(
@@ -67,7 +68,7 @@ def forward(question: Question, jvp: Callable[[Any, Any], Any], most_columns: in
     outputs, code = Outputs(question), Code(jvp, "jvp", question.layout)
     size = question.x.size
     report = outputs.check(partial(_pull_forward, outputs, code, size <= most_columns), code)
-    if report.verdict != Verdict.MATCH and most_columns < size <= _MOST_COLUMNS_TO_EXPLAIN:
+    if report.resolution > _FINE and most_columns < size <= _MOST_COLUMNS_TO_EXPLAIN:
         fuller = outputs.check(partial(_pull_forward, outputs, code, True), code)
         report = fuller if report.verdict != Verdict.MISMATCH or fuller.worst else report
     return question.conclude(report)

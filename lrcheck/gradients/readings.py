@@ -28,7 +28,6 @@ class Reading(NamedTuple):
     flat: bool = False  # f did not move at all over that step.
     cramped: bool = False  # Steps longer than the line allows would do better.
     variation: float = 0.0  # The steepest chord of f over that step and longer ones.
-    drift: float = 0.0  # How far longer steps stray from it: little, unless f is rough.
 
     @property
     def excess(self) -> float:

@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Callable, Iterator
+from functools import partial
 from itertools import combinations
 from typing import NamedTuple
 
 import numpy as np
 
-from lrcheck.gradients.defence import SMOOTH_SOLVER, TOLERANCE
+from lrcheck.gradients.defence import LOOSE_SOLVER, SMOOTH_SOLVER, TOLERANCE
 from lrcheck.gradients.evidence import Evidence
 from lrcheck.gradients.problem import Problem
 from lrcheck.gradients.trees import Leaf
@@ -110,40 +111,42 @@ def _fit(evidence: list[Evidence], basis: Vector) -> tuple[float, float]:
 def _factor(
     problem: Problem, evidence: list[Evidence], mask: Vector, subject: str
 ) -> Iterator[Repair]:
+    """The roundest factor nearby, and in case that fails, the one that was measured."""
     lack, error = _fit(evidence, mask * problem.claim.entries)
     if not abs(1 + lack) > 2 * abs(lack) * error:
         return  # The true slope may be zero, which no factor gives.
     factor = 1 / (1 + lack)
     precision = abs(lack * error * factor) + TOLERANCE / 10
-    known = _recognise(abs(factor), precision, problem)
-    precision += min(3 * SMOOTH_SOLVER, abs(lack) / 10)  # f itself may be no better than this.
-    known = known or _recognise(abs(factor), precision, problem)
-    if abs(factor + 1) <= precision < 10 * _RECOGNISABLE:
-        cause, known = f"{subject} has the wrong sign", "sign"
-    else:
-        cause = f"{subject} is {_shortest(factor, precision)} times the true one"
-        cause += f": {known}" if known else ""
-        cause += ", and the sign is wrong" if factor < 0 else ""
     alone = np.count_nonzero(mask * problem.claim.entries) < 2
-    yield Repair(
-        cause, lambda gradient, _: gradient * (1 + lack * mask), error, alone and not known
-    )
+    for within in precision + min(LOOSE_SOLVER, abs(lack) / 4), precision:
+        size, story = _recognise(abs(factor), within, problem)
+        rounded = math.copysign(size, factor)
+        cause = f"{subject} is {rounded:.7g} times the true one{story and ': '}{story}"
+        cause += ", and the sign is wrong" if factor < 0 else ""
+        cause = f"{subject} has the wrong sign" if rounded == -1 else cause
+        undo = partial(_divide, np.where(mask, rounded, 1))
+        yield Repair(cause, undo, error, alone and not story and rounded != -1, within == precision)
 
 
-def _recognise(factor: float, precision: float, problem: Problem) -> str | None:
+def _divide(factors: Vector, gradient: Vector, _: Vector) -> Vector:
+    return gradient / factors
+
+
+def _recognise(factor: float, precision: float, problem: Problem) -> tuple[float, str]:
+    """A familiar constant and its story, or else a round number, within a relative precision."""
     known = dict(_KNOWN_FACTORS)
     shapes = [leaf.shape for leaf in problem.layout.leaves]
     for n in {n for shape in shapes for n in (*shape, math.prod(shape)) if n > 2}:
         known[n / (n - 1)] = f"n/(n-1) for n = {n}, as from a variance's ddof"
         known[(n - 1) / n] = f"(n-1)/n for n = {n}, as from a variance's ddof"
     n = round(min(max(factor, 1 / factor), 1 / precision))
-    if n > 2 and n * precision < 0.1:
+    if n > 2 and n * precision < 1 / 4:
         known[n] = f"a sum over {n} items where f takes their mean"
         known[1 / n] = f"1/{n}, a mean over {n} items where f takes their sum"
-    for value, text in known.items():
+    for value, story in known.items():
         if abs(factor / value - 1) <= precision < min(abs(value - 1) / 10, _RECOGNISABLE):
-            return text
-    return None
+            return value, story
+    return _shortest(factor, precision), ""
 
 
 def _decay(
@@ -156,7 +159,7 @@ def _decay(
     alone = np.count_nonzero(mask * basis) < 2
     if error < 1 and (len(moved) != 1 or alone):  # One wrong entry among many makes no pattern.
         verb = "is missing a term" if rate > 0 else "has an extra term"
-        term = f"{_shortest(abs(rate), max(error, SMOOTH_SOLVER))} * {name}{where}"
+        term = f"{_shortest(abs(rate), max(error, SMOOTH_SOLVER)):.7g} * {name}{where}"
         cause = f"{subject} {verb} {term}, as from an L2 penalty (weight decay)"
         yield Repair(
             cause,
@@ -167,8 +170,8 @@ def _decay(
         )
 
 
-def _shortest(value: float, precision: float) -> str:
+def _shortest(value: float, precision: float) -> float:
     """The fewest digits, up to seven, that give a number to within a relative precision."""
     rounded = (float(f"{value:.{digits}g}") for digits in range(1, 8))
     close = (near for near in rounded if abs(near / value - 1) <= precision)
-    return f"{next(close, value):.7g}"
+    return next(close, value)

@@ -87,6 +87,9 @@ class Survey:
         if self.bound[these].max() > fine or self.kinks:
             self._cover(self._widen(entries))
             self._align(entries)
+            if self.overall > 4 * _OVERALL and self.evidence[-1].reading.step < _SHORT * 10:
+                for half in directions.halve(self.problem, entries):  # One may be clear of kinks.
+                    self._align(half)
 
     def _sweep(self, entries: Indices, scale: Vector) -> None:
         floor, gradient = finest_goal(self.problem), self.gradient[self.problem.select(entries)]
@@ -139,12 +142,11 @@ class Survey:
         """All entries uphill at once, where a factor common to them adds up and cannot cancel."""
         scale = self.scale[entries]
         total = float(self._sizes[entries].dot(scale))
-        if not self.charge and (total > finest_goal(self.problem) or self.kinks):
-            self._examine(
-                entries, scale, self.gradient[entries], _OVERALL * total / 2 or math.ulp(0)
-            )
+        if entries.size and not self.charge and (total > finest_goal(self.problem) or self.kinks):
+            goal = _OVERALL * total / 2 or math.ulp(0)
+            self._examine(entries, scale, self.gradient[entries], goal)
             line, reading = self.evidence[-1]
-            self.overall = reading.bound / line.effect if line.effect else math.inf
+            self.overall = min(self.overall, reading.bound / (line.effect or math.nan))
 
     def _examine(self, entries: Indices, scale: Vector, signs: Vector | None, goal: float) -> None:
         """Read one line, record what it rules out, and bring a charge if it contradicts the claim."""

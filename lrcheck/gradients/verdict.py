@@ -96,7 +96,7 @@ def _measures(survey: Survey) -> tuple[float, float, float]:
     """The largest error not ruled out, the claim's norm, and the ratio that a match may have."""
     problem, these = survey.problem, survey.problem.select(survey.entries)
     coarsest = min(max(_COARSEST, _COARSEST_ROUNDINGS * problem.eps), 1 / 2)
-    if coarsest == _COARSEST and any(reading.excess > 0 for _, reading in survey.evidence):
+    if any(reading.excess > 0 for _, reading in survey.evidence):
         coarsest /= 10  # A disagreement that had to be excused must also be slight.
     return float(survey.bound[these].max()), norm(survey.gradient[these]), coarsest
 

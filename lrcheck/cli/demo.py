@@ -12,13 +12,14 @@ from lrcheck.verification.results import Result, Status
 from lrcheck.verification.settings import Settings
 
 _FAULTY = Path(__file__).with_name("homework.py")
+_TIMEOUT = 300  # neither file hangs, and a slow machine must not look like a broken installation
 
 
 def run(options: argparse.Namespace) -> int:
     """Return 0 if the reference is found correct and the faulty file wrong."""
     reference = locate("lrcheck.logistic")
     faulty = Located(_FAULTY.name, _FAULTY.name, _FAULTY, None)
-    with Batch(Settings()) as batch:
+    with Batch(Settings(timeout=_TIMEOUT)) as batch:
         results = {result.target: result for result in batch.verify([reference, faulty])}
     right, wrong = results[reference.target], results[faulty.target]
 

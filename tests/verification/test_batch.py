@@ -47,10 +47,10 @@ def test_exiting_or_prompting_is_never_a_pass(batch, tmp_path, line):
 
 
 def test_time_runs_out_and_the_line_is_named(tmp_path):
-    with Batch(Settings(examples=1, timeout=0.5)) as batch:
+    with Batch(Settings(examples=1, timeout=2)) as batch:
         result = run(batch, tmp_path, {"loop.py": on_load("while True: pass")})["loop.py"]
     assert result.status == "unchecked"
-    assert result.reason == "time ran out after 0.5 s, in misbehave, line 3"
+    assert result.reason == "time ran out after 2 s, in misbehave, line 3"
 
 
 def test_output_and_written_files_go_nowhere(batch, tmp_path, monkeypatch, capfd):

@@ -29,7 +29,27 @@ def accuse(first: Evidence) -> Charge | None:
     if is_kinked(first) and first.entry is None:
         return None  # Kinks of both signs can put a right claim anywhere: go entry by entry.
     line.problem.require_repeatable(line.point(reading.step * (reading.side or 1)), 2)
-    confirmed = _confirm(first)
+    suspects = _suspects(first)
+    singles = [measure(line.problem, int(suspect.entries[0])) for suspect, _ in suspects]
+    if charge := _try(singles, first):
+        return charge
+    errors = (single.as_entry().error for single in singles)
+    was_clear = any(
+        8 * error * abs(suspect.direction[0]) < abs(share)
+        for error, (suspect, share) in zip(errors, suspects, strict=True)
+    )
+    if was_clear or reading.flat or first.entry is not None:
+        return None
+    # No entry alone is measured well enough to show the error, but all together may be.
+    stretch = line.problem.rng.uniform(0.8, 0.95)
+    again = Line(line.problem, line.entries, line.direction * stretch, line.eps)
+    joint = Evidence(again, climb(again))
+    return _try([joint], first) if (joint.reading.slope > 0) == (reading.slope > 0) else None
+
+
+def _try(fresh: list[Evidence], first: Evidence) -> Charge | None:
+    """The charge that is left once the claim's defence against fresh measurements is heard."""
+    confirmed = [evidence for evidence in fresh if evidence.reading.excess > allowance(evidence)]
     if not confirmed:
         return None
     defence = Defence(confirmed)
@@ -38,24 +58,6 @@ def accuse(first: Evidence) -> Charge | None:
     if sure := [evidence for evidence, doubt in zip(standing, doubts, strict=True) if not doubt]:
         return Charge(sure, first, None)
     return Charge(standing, first, doubts[0]) if standing else None
-
-
-def _confirm(first: Evidence) -> list[Evidence]:
-    """Single entries that contradict the claim; or the whole line, if none alone can show it."""
-    line, reading = first
-    confirmed, refuted = [], first.entry is not None or reading.flat
-    for suspect, share in _suspects(first):
-        single = measure(line.problem, int(suspect.entries[0]))
-        if single.reading.excess > allowance(single):
-            confirmed.append(single)
-        refuted |= single.as_entry().error * abs(suspect.direction[0]) < abs(share) / 8
-    if confirmed or refuted:
-        return confirmed
-    stretch = line.problem.rng.uniform(0.8, 0.95)
-    again = Line(line.problem, line.entries, line.direction * stretch, line.eps)
-    joint = Evidence(again, climb(again))
-    is_same = (joint.reading.slope > 0) == (reading.slope > 0)
-    return [joint] if is_same and joint.reading.excess > allowance(joint) else []
 
 
 def _suspects(first: Evidence) -> list[tuple[Line, float]]:

@@ -21,13 +21,14 @@ from lrcheck.gradients.verdict import assess, nearby
 __tracebackhide__ = True
 
 _LEEWAY = 0.05  # A repair that misses by less than this fraction is worth a real trial.
+_CLOSE = 0.25  # Repairs whose misfits differ by less than this many errors are both named.
 _FAINT = 1e-3  # Measured no better than this, a discrepancy needs more lines to tell causes apart.
 
 
 def find_cause(
     survey: Survey, evidence: list[Evidence], wrong: list[Leaf], others: Sequence[Repair]
 ) -> str | None:
-    """The bugs whose repair passes at x and, if the derivative is a function, at another point."""
+    """The bugs whose repair passes, the simplest first, joined if they cannot be told apart."""
     problem = survey.problem
     if all(reading.error > _FAINT * abs(reading.slope) for _, reading in evidence):
         evidence = [*evidence, *_telling_lines(survey)]
@@ -38,17 +39,14 @@ def find_cause(
     ]
     agreed = [e for e in survey.evidence if e.reading.excess <= 0 < e.reading.step]
     misfits = [_misfit(repair, [*evidence, *agreed]) for repair in repairs]
-    ranked = sorted(
-        (pair for pair in zip(misfits, repairs, strict=True) if pair[0] <= MARGIN),
-        key=lambda pair: (pair[1].is_variant, pair[0]),
-    )
-    witness = nearby(survey) if ranked else None
-    passed: list[tuple[float, Repair]] = []
-    for misfit, repair in ranked:
-        is_rival = not passed or (not repair.is_variant and misfit <= passed[0][0] + 1 / 4)
-        if is_rival and _passes(repair, problem, witness):
-            passed.append((misfit, repair))
-    return "; or ".join(dict.fromkeys(repair.cause for _, repair in passed)) or None
+    plausible = [pair for pair in zip(repairs, misfits, strict=True) if pair[1] <= MARGIN]
+    causes, best = [], None
+    for repair, misfit in sorted(plausible, key=lambda pair: (pair[0].freedom, pair[1])):
+        is_rival = best is None or (repair.freedom, misfit - _CLOSE) <= best
+        if is_rival and _passes(repair, survey):
+            causes.append(repair.cause)
+            best = best or (repair.freedom, misfit)
+    return "; or ".join(dict.fromkeys(causes)) or None
 
 
 def _telling_lines(survey: Survey) -> list[Evidence]:
@@ -77,10 +75,9 @@ def _misfit(repair: Repair, evidence: list[Evidence]) -> float:
     return float(np.max(np.abs(shifts - slopes) / errors))
 
 
-def _passes(repair: Repair, problem: Problem, witness: Problem | None) -> bool:
-    if _verdict(repair, problem) != Verdict.MATCH:
-        return False
-    return _verdict(repair, witness) != Verdict.MISMATCH if witness else not repair.needs_witness
+def _passes(repair: Repair, survey: Survey) -> bool:
+    problems = [survey.problem, nearby(survey)] if repair.needs_witness else [survey.problem]
+    return all(problem and _verdict(repair, problem) == Verdict.MATCH for problem in problems)
 
 
 def _verdict(repair: Repair, problem: Problem) -> Verdict:

@@ -34,7 +34,7 @@ def draw(problem: Problem, entries: Indices, scale: Vector, signs: Vector | None
     room = np.maximum(above, below)
     size = np.abs(direction) * np.where(room > 0, np.minimum(1, room / scale), 1)
     hemmed = np.minimum(above, below) < _ELBOW_ROOM * size
-    return np.copysign(size, np.where(hemmed, above - below, direction))
+    return np.asarray(np.copysign(size, np.where(hemmed, above - below, direction)))
 
 
 def inward(x: Vector) -> Vector:

@@ -59,7 +59,7 @@ class Outputs:
 
     def check(self, pull: Pull, code: Code | None, transposed: Pull | None = None) -> Report:
         """The first weighting's report, unless one for the smaller outputs finds a mismatch."""
-        reports = []
+        reports: list[Report] = []
         for weights in self._weightings():
             target, x = Weighted(self.question.code, self.layout, weights), self.question.x
             derive = partial(pull, weights)

@@ -1,4 +1,4 @@
-"""A measured slope with its error, and the cheap way to one: a glance that agrees with the claim."""
+"""A measured slope with its error, and the cheap way to one: a glance that finds agreement."""
 
 import math
 from typing import NamedTuple
@@ -28,6 +28,10 @@ class Reading(NamedTuple):
     flat: bool = False  # f did not move at all over that step.
     cramped: bool = False  # Steps longer than the line allows would do better.
     variation: float = 0.0  # The steepest chord of f over that step and longer ones.
+
+    @property
+    def is_glance(self) -> bool:
+        return self.ratio == _RATIO
 
     @property
     def excess(self) -> float:

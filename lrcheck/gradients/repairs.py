@@ -34,7 +34,7 @@ class Repair(NamedTuple):
     undo: Callable[[Vector, Vector], Vector]
     uncertainty: float = 0.0  # Of a fitted repair, as a fraction of the change that it makes.
     needs_witness: bool = False  # It was fitted to one number, so that it could not fail at x.
-    is_variant: bool = False  # A refinement of another repair, to be named only if that fails.
+    freedom: int = 0  # How much of it was fitted. Of two repairs that pass, the less free is named.
 
 
 def rearrangements(
@@ -66,7 +66,7 @@ def rearrangements(
         if a.entries.size == b.entries.size:
             yield swap(a, b, a.entries, b.entries)
     for i, j in combinations(sorted({e.entry for e in evidence if e.entry is not None}), 2):
-        yield swap(i, j, np.array([i]), np.array([j]))._replace(is_variant=True)
+        yield swap(i, j, np.array([i]), np.array([j]))._replace(freedom=1)
     if complex_leaves := [leaf for leaf in wrong if leaf.dtype.kind == "c"]:
         signs = np.ones(size)
         signs[np.concatenate([leaf.entries[1::2] for leaf in complex_leaves])] = -1
@@ -117,7 +117,7 @@ def _factor(
         return  # The true slope may be zero, which no factor gives.
     factor = 1 / (1 + lack)
     precision = abs(lack * error * factor) + TOLERANCE / 10
-    alone = np.count_nonzero(mask * problem.claim.entries) < 2
+    alone = int(np.count_nonzero(mask * problem.claim.entries)) < 2
     for within in precision + min(LOOSE_SOLVER, abs(lack) / 4), precision:
         size, story = _recognise(abs(factor), within, problem)
         rounded = math.copysign(size, factor)
@@ -125,7 +125,9 @@ def _factor(
         cause += ", and the sign is wrong" if factor < 0 else ""
         cause = f"{subject} has the wrong sign" if rounded == -1 else cause
         undo = partial(_divide, np.where(mask, rounded, 1))
-        yield Repair(cause, undo, error, alone and not story and rounded != -1, within == precision)
+        is_familiar = bool(story) or rounded == -1
+        freedom = 3 if within == precision else 0 if is_familiar else 2
+        yield Repair(cause, undo, error, alone and not is_familiar, freedom)
 
 
 def _divide(factors: Vector, gradient: Vector, _: Vector) -> Vector:
@@ -156,7 +158,7 @@ def _decay(
     basis, name = penalty(problem.x)
     rate, error = _fit(evidence, mask * basis)
     moved = {e.entry for e in evidence} - {None}
-    alone = np.count_nonzero(mask * basis) < 2
+    alone = int(np.count_nonzero(mask * basis)) < 2
     if error < 1 and (len(moved) != 1 or alone):  # One wrong entry among many makes no pattern.
         verb = "is missing a term" if rate > 0 else "has an extra term"
         term = f"{_shortest(abs(rate), max(error, SMOOTH_SOLVER)):.7g} * {name}{where}"
@@ -166,7 +168,7 @@ def _decay(
             lambda gradient, x: gradient + rate * mask * penalty(x)[0],
             error,
             alone,
-            bool(where),
+            2 + bool(where),
         )
 
 

@@ -46,9 +46,9 @@ class Survey:
         self.scale = problem.wide_scale
         self._sizes = np.abs(self.gradient)
         self._wanted = _COVERED * np.where(self._sizes, self._sizes, _ZERO * self._sizes.max())
-        for self._eps, entries in self._by_precision():
-            if not self.charge:
-                self._run(entries)
+        for eps, entries in self._by_precision():
+            self._eps = eps
+            self._run(entries)
 
     @property
     def variation(self) -> float:
@@ -81,20 +81,22 @@ class Survey:
         own, wanted = self.problem.own_scale[these], np.minimum(self._wanted[these], fine)
         self._sweep(entries, own)
         self._sweep(entries, np.where(self.bound[these] > wanted, self.scale[these], own))
-        if self.charge or ((self.bound[these] <= wanted).all() and not self.kinks):
+        is_smooth = all(reading.is_glance for _, reading in self.evidence)
+        if self.charge or (is_smooth and (self.bound[these] <= wanted).all()):
             return
         self._cover(entries)
-        if self.bound[these].max() > fine or self.kinks:
+        if self.bound[these].max() > fine or not is_smooth:
             self._cover(self._widen(entries))
-            self._align(entries)
-            if self.overall > 4 * _OVERALL and self.evidence[-1].reading.step < _SHORT * 10:
-                for half in directions.halve(self.problem, entries):  # One may be clear of kinks.
-                    self._align(half)
+            self._press(entries)
 
     def _sweep(self, entries: Indices, scale: Vector) -> None:
+        """A line through all entries. Agreement finer than the noise already seen would be luck."""
         floor, gradient = finest_goal(self.problem), self.gradient[self.problem.select(entries)]
         scale, typical = directions.damp(scale, gradient, floor / _AGREEMENT)
-        self._examine(entries, scale, None, max(_AGREEMENT * typical, floor))
+        noise = [
+            r.error for line, r in self.evidence if line.entries is entries and r.step > _SHORT
+        ]
+        self._examine(entries, scale, None, max(_AGREEMENT * typical, floor, *noise))
 
     def _cover(self, entries: Indices) -> None:
         """Probe again, without the others, the entries that were too small or awkward to see."""
@@ -129,7 +131,7 @@ class Survey:
         return bool(is_spoilt and matters)
 
     def _widen(self, entries: Indices) -> Indices:
-        """Allow steps up to 1 where those as small as x were too short, and say for which entries."""
+        """Allow steps up to 1 where those as small as x were too short. Returns those entries."""
         cramped = np.zeros(self.scale.size, dtype=bool)
         for line, reading in self.evidence:
             cramped[line.entries] = reading.cramped or reading.flat or reading.excess > 0
@@ -138,18 +140,30 @@ class Survey:
         self.scale[tiny] = 1.0
         return tiny
 
-    def _align(self, entries: Indices) -> None:
+    def _press(self, entries: Indices) -> None:
+        """Look for an error common to all entries, and again if the first look was inconclusive."""
+        reading = self._align(entries)
+        if reading and self.overall > 4 * _OVERALL:
+            if reading.side or reading.gap or reading.step < 10 * _SHORT:
+                for half in directions.halve(self.problem, entries):  # One may be clear of kinks.
+                    self._align(half)
+            elif abs(reading.slope) > reading.error:
+                self._align(entries)
+                self._align(entries)
+
+    def _align(self, entries: Indices) -> Reading | None:
         """All entries uphill at once, where a factor common to them adds up and cannot cancel."""
         scale = self.scale[entries]
         total = float(self._sizes[entries].dot(scale))
-        if entries.size and not self.charge and (total > finest_goal(self.problem) or self.kinks):
-            goal = _OVERALL * total / 2 or math.ulp(0)
-            self._examine(entries, scale, self.gradient[entries], goal)
-            line, reading = self.evidence[-1]
-            self.overall = min(self.overall, reading.bound / (line.effect or math.nan))
+        if self.charge or not entries.size or not (total > finest_goal(self.problem) or self.kinks):
+            return None
+        self._examine(entries, scale, self.gradient[entries], _OVERALL * total / 2 or math.ulp(0))
+        line, reading = self.evidence[-1]
+        self.overall = min(self.overall, reading.bound / (line.effect or math.nan))
+        return reading
 
     def _examine(self, entries: Indices, scale: Vector, signs: Vector | None, goal: float) -> None:
-        """Read one line, record what it rules out, and bring a charge if it contradicts the claim."""
+        """Read one line, record what it rules out, and bring a charge if it disagrees."""
         if self.charge:
             return
         problem = self.problem

@@ -10,7 +10,7 @@ import numpy as np
 import optree
 from numpy.typing import NDArray
 
-from lrcheck.gradients.vectors import DOUBLE_EPS, Indices, Vector
+from lrcheck.gradients.vectors import DOUBLE_EPS, HALF_EPS, Indices, Vector
 
 __tracebackhide__ = True
 
@@ -59,8 +59,8 @@ class Leaf(NamedTuple):
         if self.eps == _BFLOAT16_EPS:
             fraction, exponent = np.frexp(values)
             values = np.ldexp(np.rint(fraction * 2**_BFLOAT16_BITS), exponent - _BFLOAT16_BITS)
-            return values.astype(np.float32).astype(np.float64)
-        return values.astype(np.finfo(self.dtype).dtype).astype(np.float64)
+        storage = np.float16 if self.eps == HALF_EPS else np.float32
+        return values.astype(storage).astype(np.float64)
 
     def pick(self, tree: Any, name: str) -> Any:
         """Its counterpart in another tree. A list may stand for a tuple, a dict for a dataclass."""

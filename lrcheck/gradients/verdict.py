@@ -167,7 +167,7 @@ def _too_coarse(survey: Survey) -> Report:
 
 
 def _uniform_leaf(problem: Problem) -> str | None:
-    """Equal entries, such as zero-initialised weights, hide a forgotten penalty or a wrong index."""
+    """Equal entries, such as zero-initialised weights, hide a forgotten penalty or wrong index."""
     for leaf in problem.layout.leaves:
         values = problem.x[leaf.span]
         is_uniform = values.size and values[0] == values[-1] and (values == values[0]).all()

@@ -98,7 +98,7 @@ def by_size(sizes=(10, 1000, 10_000, 100_000)):
 
 
 def needles(n):
-    """One wrong entry among n: its weight in a sum of sines, and the factor on its derivative."""
+    """One wrong entry among n, in a weighted sum of sines."""
     x = np.random.default_rng(0).uniform(-1, 1, n)
     print(f"| Among {n:,} entries | Verdict | Names | Calls of f | Peak memory, in copies of x |")
     print("|---|---|---|---|---|")

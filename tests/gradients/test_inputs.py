@@ -165,7 +165,7 @@ def test_the_edge_of_the_domain_shortens_the_step_or_makes_it_one_sided(f, grad,
 
 
 def test_a_point_that_cannot_be_left_is_inconclusive_and_says_why():
-    with pytest.raises(Inconclusive, match="could not be moved.*KeyError"):
+    with pytest.raises(Inconclusive, match=r"could not be moved.*KeyError"):
         check_gradient({1.5: 2.0}.__getitem__, 1.0, 1.5)
     with pytest.raises(Inconclusive, match=r"x\[0\] could not be moved.*bounds"):
         check_gradient(sines, np.cos, [1.0, 2.0], bounds=[(1, 1), (None, None)])

@@ -22,7 +22,7 @@ def sines(x):
 
 
 def test_a_mismatch_gives_the_worst_entries_first_as_text_and_data():
-    report = report_of(sines, np.cos(X) + [0, 0.01, 0, -0.5], X, seed=3)
+    report = report_of(sines, np.cos(X) + np.array([0, 0.01, 0, -0.5]), X, seed=3)
     assert [entry.path for entry in report.worst] == ["[3]", "[1]"]
     first = report.worst[0]
     assert first.claimed == pytest.approx(np.cos(2.1) - 0.5)

@@ -27,8 +27,9 @@ FRESH = problems_in(fresh)
 def wrong_gradients(grad, x, rng):
     """Wrong versions of a gradient, by name. One that equals the right one at x is left out.
 
-    The single entries are drawn from the larger half, by their effect `|g x|`, and have at least
-    1e-8 of the largest effect. The weight decay is a thousandth of the gradient by that measure; at an optimum, 1e-7 of the gradient 1% away.
+    A single entry is drawn from the larger half by its effect `|g x|`, and has at least 1e-8 of
+    the largest effect. The weight decay is a thousandth of the gradient by that measure, or at an
+    optimum, 1e-7 of the gradient 1% away.
     """
     right = grad(x).astype(float)
     effects = np.abs(right * x)

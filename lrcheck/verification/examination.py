@@ -12,10 +12,9 @@ from lrcheck.properties.logistic.running import Failure
 from lrcheck.properties.logistic.subject import Subject
 from lrcheck.verification.diagnosis import diagnose
 from lrcheck.verification.proofs import proof
-from lrcheck.verification.results import Finding, Result, Status, Verdict
+from lrcheck.verification.results import WORST_FIRST, Finding, Result, Status, Verdict
 from lrcheck.verification.settings import DEFAULT_EXAMPLES
 
-_WORST_FIRST = (Status.WRONG, Status.UNCHECKED, Status.FRAGILE, Status.CORRECT)
 _ADVICE = """\
 To have it checked, say how it is called. Put this in the file, or in one that imports it:
 
@@ -92,7 +91,7 @@ def _finding(fact: Property, failure: Failure | None) -> Finding:
 
 
 def _worst(statuses: list[Status]) -> Status:
-    return min(statuses, key=_WORST_FIRST.index, default=Status.UNCHECKED)
+    return min(statuses, key=WORST_FIRST.index, default=Status.UNCHECKED)
 
 
 def _conclusion(verdicts: list[Verdict], inference: Inference) -> tuple[Status, str]:

@@ -8,7 +8,7 @@ from lrcheck.implementations.assembling.describing import Inferred
 from lrcheck.implementations.calling.callees import Callee
 from lrcheck.implementations.definitions import Definitions
 from lrcheck.implementations.guards import Stalled
-from lrcheck.implementations.recognising import evaluators, suspects, trainers
+from lrcheck.implementations.recognising import endings, evaluators, suspects, training
 from lrcheck.implementations.recognising.outputs import NAMES
 from lrcheck.implementations.recognising.recognition import Recognition
 
@@ -42,7 +42,7 @@ def omissions(
     for callee, error in state.left.items():
         if not any(user.calls(callee) for user in users):  # Otherwise it ran inside one of them.
             why = str(error or "not recognised as part of a logistic regression")
-            is_stuck = isinstance(error, Stalled | trainers.Undecided) and _trains(callee, users)
+            is_stuck = isinstance(error, Stalled | endings.Undecided) and _trains(callee, users)
             matters = is_stuck or _is_missed(callee, state, shown, users)
             yield Omission(callee.name, why, matters and not _is_beside_the_point(callee, users))
     for name, why in {} if definitions.only else definitions.skipped.items():
@@ -78,7 +78,7 @@ def _is_beside_the_point(callee: Callee, users: list[Callee]) -> bool:
 
 def _trains(callee: Callee, users: list[Callee]) -> bool:
     """Whether it trains a logistic regression itself, and does not just wrap a checked trainer."""
-    wraps = any(callee.calls(user) for user in users if user.named(trainers.NAME))
+    wraps = any(callee.calls(user) for user in users if user.named(training.NAME))
     return callee.uses(suspects.LOGISTIC) and not wraps
 
 
@@ -100,6 +100,6 @@ def _is_missed(callee: Callee, state: Recognition, shown: set[str], users: list[
 
 
 def _promised(name: str) -> set[str]:
-    if re.search(f"{NAMES['dw']}|{trainers.NAME}|propagat", name.lower()):
+    if re.search(f"{NAMES['dw']}|{training.NAME}|propagat", name.lower()):
         return {"gradient"}
     return {"cost"} if re.search(NAMES["cost"], name.lower()) else set()

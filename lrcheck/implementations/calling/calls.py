@@ -70,7 +70,8 @@ class Call:
         return f"{self.callee.name}({', '.join(slots)})"
 
     def values(self, w: Array, b: Any, X: Array, Y: Array, **settings: Any) -> dict[Slot, Any]:
-        settings = _SETTINGS | settings
+        # With a number of steps to end it, training need never stop early.
+        settings = _SETTINGS | ({"tolerance": 0.0} if self.slot("steps") else {}) | settings
         return {
             slot: settings[role] if role in settings else self.layout.value(role, w, b, X, Y)
             for slot, role in self.roles.items()
@@ -110,6 +111,9 @@ def leaves(value: object, path: Path = ()) -> Iterator[tuple[Path, Array | None]
         return
     if value is None:
         yield path, None
+    elif isinstance(value, tuple) and len(value) > 2 * _MAX_PARTS:
+        yield from leaves(list(value), path)
+        return
     elif not isinstance(value, tuple) and (array := numbers(value)) is not None:
         yield path, array
     if isinstance(value, tuple) or (isinstance(value, list) and len(value) <= _MAX_PARTS):

@@ -67,7 +67,9 @@ class Output:
         if self.quantity == "hessian":
             return [(n + 1, n + 1)]
         if self.by_example or self.quantity in ("probabilities", "predict"):
-            return [(1, m)] if is_strict else [(m,), (m, 1), (1, m), *[()] * (m == 1)]
+            return (
+                [(1, m)] if is_strict and "b" in roles else [(m,), (m, 1), (1, m), *[()] * (m == 1)]
+            )
         if self.quantity == "cost" or (self.quantity == "db" and layout.bias == "separate"):
             return [(), (1, 1)] if is_strict else [(), (1,), (1, 1)]
         size = n + (layout.bias != "separate")
@@ -96,7 +98,12 @@ class Output:
     @property
     def label(self) -> str:
         is_theta = self.quantity in ("dw", "db") and self.call.layout.bias != "separate"
-        names = {"predict": "the prediction", "dw": "dw", "db": "db"}
+        names = {
+            "predict": "the prediction",
+            "probabilities": "the probability array",
+            "dw": "dw",
+            "db": "db",
+        }
         return "the gradient" if is_theta else names.get(self.quantity, f"the {self.quantity}")
 
 

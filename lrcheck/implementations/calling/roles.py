@@ -113,14 +113,15 @@ def _prices(
 ) -> dict[str, int]:
     named = None if learned is None and _is_short(slot) else hint(slot, callee, learned or {})
     prices = {role: _MISNAMED if named in roles else _UNNAMED + (role in _RARE) for role in roles}
+    is_parameter = slot.home == Home.PARAMETER
     if named and named in roles:
         prices = (prices if is_read(slot, callee) else {}) | {named: 0}
     elif named and named not in DATA:
         prices = dict.fromkeys(roles, _MISNAMED) | {"spare": 0}
-        prices |= {"l2": 0} if named == "rate" else {}  # alpha is the penalty in scikit-learn
+        prices |= {"l2": 0} if named == "rate" and is_parameter else {}  # as in scikit-learn
     if named == "d" and "n" in roles:
         prices["n"] = 0
-    if named == "steps" and "m" in roles and "steps" not in roles:
+    if named == "steps" and "steps" not in roles and is_parameter:
         prices["m"] = 0
     if named != "steps" and (named or not callee.loops):
         prices.pop("steps", None)

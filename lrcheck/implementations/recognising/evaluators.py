@@ -95,7 +95,7 @@ def recognise(callee: Callee, context: Context) -> Evaluator | None:
             return None if _is_a_step(found) else found
     if not callee.uses(_BATCH_WORDS):
         found = _search(callee, context.names, context.text, probe(m=1), _FEW_ASSIGNMENTS, SINGLE)
-        return found if found and {"cost", "dw"} & set(found.outputs) else None
+        return found if found and _is_convincing(found) else None
     return None
 
 
@@ -103,7 +103,7 @@ def recognise_at_special_sizes(callee: Callee, context: Context) -> Evaluator | 
     """The call under which a function with a shape fault is right by luck."""
     for n, m in _SPECIAL_SIZES:
         found = _search(callee, context.names, context.text, probe(n, m), _FEW_ASSIGNMENTS)
-        if found and {"cost", "dw"} & set(found.outputs):
+        if found and _is_convincing(found):
             return replace(
                 found,
                 outputs={
@@ -111,6 +111,14 @@ def recognise_at_special_sizes(callee: Callee, context: Context) -> Evaluator | 
                 },
             )
     return None
+
+
+def _is_convincing(found: Evaluator) -> bool:
+    """At small sizes much agrees by chance, so only a right cost or dw counts."""
+    is_right = any(
+        found.outputs[q].evidence == Evidence.RIGHT for q in {"cost", "dw"} & {*found.outputs}
+    )
+    return is_right and bool(found.call.slot("X") or found.callee.uses("log"))
 
 
 def calls(callee: Callee, roles: Roles, text: str) -> list[Call]:

@@ -27,9 +27,9 @@ Results = dict[Path, Array | None]
 def results(call: Call, probe: Probe, index: int = 0) -> Results:
     """Everything that the call returns or stores, on one of the probe's data sets."""
     outcome = call.run(call.values(probe.w, probe.b, *probe.data[index]))
-    stored = {name: outcome.attributes[name] for name in call.callee.reading.attributes_written
-              if name in outcome.attributes}  # fmt: skip
-    return dict(leaves({"returned": outcome.returned, "attributes": dict(sorted(stored.items()))}))
+    inputs = {slot.name for slot in call.roles}  # What is stored in one of these is a step.
+    stored = {name: value for name, value in outcome.attributes.items() if name not in inputs}
+    return dict(leaves({"returned": outcome.returned, "attributes": stored}))
 
 
 def recognised(call: Call, probe: Probe, first: Results) -> dict[str, Output]:

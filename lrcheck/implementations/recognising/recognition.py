@@ -9,7 +9,14 @@ from lrcheck.implementations.calling.parts import Evidence
 from lrcheck.implementations.calling.roles import hint, is_called, is_read
 from lrcheck.implementations.definitions import Definitions, Unavailable
 from lrcheck.implementations.guards import Stalled
-from lrcheck.implementations.recognising import activations, evaluators, suspects, trainers
+from lrcheck.implementations.recognising import (
+    activations,
+    endings,
+    evaluators,
+    suspects,
+    trainers,
+    training,
+)
 from lrcheck.implementations.recognising.activations import Activation
 from lrcheck.implementations.recognising.evaluators import Context, Evaluator
 from lrcheck.implementations.recognising.training import Trainer
@@ -23,7 +30,6 @@ _REPORTS = (  # A trainer may do these on the side.
     r"\b(plt|pyplot|pylab|sns|dump|savez?|to_csv|(accuracy|f1|recall|precision|roc_auc)_score"
     r"|classification_report|confusion_matrix|train_test_split|fit_transform)\b"
 )
-_SOLVERS = r"minimize|fmin|newton"
 
 
 @dataclass
@@ -88,10 +94,10 @@ def recognise(definitions: Definitions) -> Recognition:
 
 def _may_be_called(callee: Callee) -> bool:
     """Whether the function could be part of the model, and touches no files and no screen."""
-    is_named = callee.named(trainers.NAME) or suspects.expected(callee)
+    is_named = callee.named(training.NAME) or suspects.expected(callee)
     if callee.uses(_FILES) or callee.reading.called & {"open", "input"}:
         return False
-    if callee.uses(_REPORTS) and not callee.named(trainers.NAME):
+    if callee.uses(_REPORTS) and not callee.named(training.NAME):
         return False
     is_chore = callee.named(_CHORES) and not (is_named and not callee.named("plot|draw|show"))
     return bool(callee.slots) and not is_chore
@@ -104,7 +110,7 @@ def _ignores_a_parameter(callee: Callee) -> bool:
 def _seems_to_train(callee: Callee, state: Recognition) -> bool:
     hints = {hint(slot, callee, state.context.names) for slot in callee.slots
              if slot.home != Home.CONSTRUCTOR or callee.loops}  # fmt: skip
-    return callee.named(trainers.NAME) or ("steps" in hints and callee.loops)
+    return callee.named(training.NAME) or ("steps" in hints and callee.loops)
 
 
 def _activation(callee: Callee, state: Recognition) -> bool:
@@ -125,7 +131,7 @@ def _evaluator(callee: Callee, state: Recognition) -> bool:
 
 
 def _late_evaluator(callee: Callee, state: Recognition) -> bool:
-    if not _seems_to_train(callee, state) or callee.named(trainers.NAME):
+    if not _seems_to_train(callee, state) or callee.named(training.NAME):
         return False
     return _add(evaluators.recognise(callee, state.context), state)
 
@@ -134,7 +140,10 @@ def _trainer(callee: Callee, state: Recognition) -> bool:
     has_rate = "rate" in (hint(slot, callee, {}) for slot in callee.slots)
     if suspects.expected(callee) - ({"dw"} if has_rate else set()):
         return False
-    if not (callee.loops or callee.uses(_SOLVERS) or has_rate or len(callee.slots) > 3):
+    is_a_helper = any(user.calls(callee) for user in state.understood)
+    if is_a_helper and not (has_rate or callee.named(training.NAME)):
+        return False
+    if not (callee.loops or callee.uses(endings.SOLVERS) or has_rate or len(callee.slots) > 3):
         return False
     return _add(trainers.recognise(callee, state.context, _functions_for(callee, state)), state)
 

@@ -19,7 +19,7 @@ from lrcheck.implementations.calling.parts import Output
 from lrcheck.implementations.calling.roles import hint
 from lrcheck.implementations.definitions import Unavailable
 from lrcheck.implementations.formulas import probe
-from lrcheck.implementations.recognising import evaluators, outputs, trainers
+from lrcheck.implementations.recognising import endings, evaluators, outputs, trainers, training
 from lrcheck.implementations.recognising.evaluators import Context, Evaluator
 from lrcheck.implementations.recognising.outputs import Results
 from lrcheck.implementations.recognising.training import STEPS, Trainer
@@ -35,7 +35,7 @@ def expected(callee: Callee) -> set[str]:
     """The quantities that a function's name promises."""
     if callee.named(r"propagat") and not callee.named(r"back|forward"):
         return {"cost", "dw"}
-    if callee.named(trainers.NAME):
+    if callee.named(training.NAME):
         return set()
     found = {name for name, pattern in outputs.NAMES.items() if callee.named(pattern)} - {"db"}
     return {"dw"} if "dw" in found and not callee.named(r"and|_n_|with") else found
@@ -87,7 +87,7 @@ def trainer(
     """Take a function that looks like a trainer for one, if it crashes or swells its weights."""
     _, roles = next(trainers.role_assignments(callee, context.names, has_steps=True), (0, {}))
     is_ours = callee.uses(LOGISTIC) and not callee.uses(OTHER_MODELS)
-    if not (roles and is_ours and (callee.named(trainers.NAME) or uses_the_gradient)):
+    if not (roles and is_ours and (callee.named(training.NAME) or uses_the_gradient)):
         return None
     calls = _likeliest_first(trainers.calls(callee, roles, context.text, fixed), context)
     steps = {slot: STEPS for slot, role in roles.items() if role == "steps"}
@@ -184,7 +184,7 @@ def _read(wanted: set[str], call: Call, first: Results, is_named: bool) -> dict[
     is_template = not any(leaf is not None and leaf.any() for leaf in first.values())
     if is_template and not callee.uses(r"print|yield") and not callee.reading.attributes_written:
         return outputs.completed({}, call, first, probe().n) or _unread(wanted, call)
-    if not callee.uses(LOGISTIC) or callee.uses(trainers.RESCALES):
+    if not callee.uses(LOGISTIC) or callee.uses(endings.RESCALES):
         return {}
     if wanted == {"predict"}:
         labels = first.get(("returned",))

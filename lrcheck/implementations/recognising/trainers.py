@@ -7,20 +7,16 @@ from itertools import islice, product
 from math import isclose
 from typing import Any
 
-import numpy as np
-
 from lrcheck.implementations.calling.callees import Callee, Slot
 from lrcheck.implementations.calling.calls import Call, Path, leaves
 from lrcheck.implementations.calling.layouts import containers, layouts, variations
 from lrcheck.implementations.calling.parts import Evidence
 from lrcheck.implementations.calling.roles import Roles, assignments, hint, readings_of_names
-from lrcheck.implementations.definitions import Unavailable
 from lrcheck.implementations.formulas import probe, training_set
-from lrcheck.implementations.guards import Patience
+from lrcheck.implementations.guards import Patience, attempt
+from lrcheck.implementations.recognising.endings import SOLVERS, by_its_end
 from lrcheck.implementations.recognising.evaluators import Context
 from lrcheck.implementations.recognising.training import (
-    FAR_FROM_OPTIMUM,
-    NEAR_OPTIMUM,
     RATE,
     STEPS,
     Step,
@@ -28,26 +24,14 @@ from lrcheck.implementations.recognising.training import (
     measure_step,
     start,
 )
-from lrcheck.logistic import propagate
 
-NAME = r"fit|train|optimi[sz]|descen[td]|ascent|learn|newton|sgd|(^|_)gd($|_)"
 _ROLES = ("w", "b", "X", "Y", "steps", "rate", "l2", "m", "d", "tolerance", "spare")
 _MAX_ASSIGNMENTS = 24
 _MAX_PRICE = 2  # training is slow, so only likely assignments are tried
-_MAX_LINES = 100_000  # under half a second of training
+_MAX_LINES = 300_000  # about a second of training
+_MAX_LINES_A_STEP = 5_000
 _MAX_FITS = 4  # ways of calling that are given a whole training run
-# (rate, steps, copies of the data): for Newton, for means, for sums or SGD, and for a tiny rate
-_FIT_SETTINGS = ((1.0, 20, 1), (0.5, 150, 1), (0.02, 150, 1), (0.02, 1500, 1), (0.001, 500, 25))
-_AT_OPTIMUM = 1e-6
-_SETTLED = 1e-3  # training that gains less than this share in twice the steps has ended
 _MAX_SHRINKAGE = 0.5  # a "step" that loses most of w is a gradient, not a step
-RESCALES = r"\b(min|max|ptp)\b|normali|scal"
-# Code with these words may rightly end elsewhere than at the optimum of the data it is given.
-_EXCUSES = RESCALES + r"|split|valid|class_w|balanc|\bsign\b|l1|tol|patience|smooth|poly"
-
-
-class Undecided(Unavailable):
-    """The code trains, but whether it trains the right model cannot be told."""
 
 
 def recognise(callee: Callee, context: Context, fixed: Mapping[Slot, Any]) -> Trainer | None:
@@ -57,7 +41,7 @@ def recognise(callee: Callee, context: Context, fixed: Mapping[Slot, Any]) -> Tr
     mistaken: list[Trainer] = []
     for roles in _assignments(callee, context):
         trainers = list(_trainers(callee, roles, context.text, fixed, patience))
-        found = _by_its_steps(trainers, patience)
+        found = _by_its_steps(trainers)
         if found and found.evidence == Evidence.RIGHT:
             return found
         if any(context.names.get(slot.name, role) != role for slot, role in roles.items()):
@@ -66,7 +50,7 @@ def recognise(callee: Callee, context: Context, fixed: Mapping[Slot, Any]) -> Tr
         mistaken += [found] if found else []
         if trainers and all(hint(slot, callee, {}) == role for slot, role in roles.items()):
             break  # The names leave no doubt that this is the call.
-    return mistaken[0] if mistaken else _by_its_end(ran[:_MAX_FITS], Patience())
+    return mistaken[0] if mistaken else by_its_end(ran[:_MAX_FITS], Patience())
 
 
 def _assignments(callee: Callee, context: Context) -> Iterator[Roles]:
@@ -132,12 +116,15 @@ def _is_bias(path: Path) -> bool:
     return bool(re.search(r"^_?b_?$|bias|intercept", str(path[-1])))
 
 
-def _by_its_steps(trainers: list[Trainer], patience: Patience) -> Trainer | None:
+def _by_its_steps(trainers: list[Trainer]) -> Trainer | None:
     mistaken = None
     for trainer in trainers:
-        if not (trainer.call.slot("steps") or trainer.call.slot("w")):
+        may_step_once = trainer.call.slot("w") and not trainer.callee.uses(SOLVERS)
+        if not (trainer.call.slot("steps") or may_step_once):
             continue
-        step = patience.attempt(measure_step, trainer, probe())
+        lines = _MAX_LINES_A_STEP * (STEPS if trainer.call.slot("steps") else 1)
+        brief = replace(trainer, call=replace(trainer.call, max_lines=lines))
+        step = attempt(measure_step, brief, probe())
         if step and not trainer.call.slot("steps") and step.size * step.decay > _MAX_SHRINKAGE:
             continue
         if step and _is_descent(step):
@@ -163,55 +150,3 @@ def _forgets_its_bias(trainer: Trainer) -> bool:
     is_returned = trainer.paths == (("returned", 0), ("returned", 1))
     is_bias = is_returned or _is_bias(trainer.paths[-1])
     return bool(trainer.call.slot("b")) or (is_bias and not is_optional)
-
-
-def _by_its_end(trainers: list[Trainer], patience: Patience) -> Trainer | None:
-    """The trainer that gets to the optimum, or one that plainly never will."""
-    ends: dict[tuple[float, int, int], float] = {}
-    for settings in _FIT_SETTINGS:
-        for trainer in trainers:
-            if settings != _FIT_SETTINGS[0] and not _can_use(trainer.call, settings):
-                continue
-            fit = replace(trainer, fit_settings=settings, evidence=Evidence.RIGHT)
-            excess = patience.attempt(_excess_cost, fit)
-            if excess is not None and excess < NEAR_OPTIMUM:
-                if patience.attempt(_stops_short, fit, excess):
-                    raise Undecided("it settles near the optimum, but not at it")
-                return fit
-            ends[settings] = min(ends.get(settings, np.inf), -np.inf if excess is None else excess)
-    if not trainers or not (trainers[0].callee.named(NAME) or trainers[0].call.slot("steps")):
-        return None
-    first, settings = trainers[0], min(ends, key=ends.__getitem__)
-    is_under_control = first.call.slot("rate") and first.call.slot("steps")
-    if is_under_control and ends[settings] > FAR_FROM_OPTIMUM and not first.callee.uses(_EXCUSES):
-        longer = replace(first, fit_settings=(settings[0], 2 * settings[1], settings[2]))
-        excess = patience.attempt(_excess_cost, longer)
-        if excess is not None and not excess < ends[settings] * (1 - _SETTLED):
-            return replace(first, fit_settings=settings)
-    raise Undecided("its steps are not plain gradient descent, and it did not reach the optimum")
-
-
-def _can_use(call: Call, settings: tuple[float, int, int]) -> bool:
-    """Whether these settings would change anything: only copies can stand in for a rate."""
-    return (
-        not call.slot("rate") if settings[2] > 1 else bool(call.slot("rate") or call.slot("steps"))
-    )
-
-
-def _stops_short(fit: Trainer, excess: float) -> bool:
-    """Whether a small excess is there to stay: no rate removes it, and no penalty explains it."""
-    rate, steps, copies = fit.fit_settings or _FIT_SETTINGS[0]
-    is_under_control = fit.call.slot("rate") and fit.call.slot("steps")
-    if excess < _AT_OPTIMUM or not is_under_control or fit.callee.uses(_EXCUSES):
-        return False
-    X, Y, _ = training_set()
-    w, b = replace(fit, fit_settings=(rate / 2, 4 * steps, copies))(X, Y)
-    cost, dw, _ = propagate(w, b, X, Y)
-    is_penalty = np.allclose(dw / w, np.mean(dw / w), rtol=_SETTLED * 100)
-    return isclose(cost - training_set()[2], excess, rel_tol=_SETTLED * 100) and not is_penalty
-
-
-def _excess_cost(fit: Trainer) -> float:
-    X, Y, least = training_set()
-    w, b = fit(X, Y)
-    return propagate(w, b, X, Y).cost - least if np.isfinite(np.append(w, b)).all() else np.inf

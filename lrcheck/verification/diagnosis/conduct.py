@@ -5,11 +5,13 @@ from contextlib import suppress
 
 import numpy as np
 
+from lrcheck.implementations.formulas import probe
 from lrcheck.implementations.record import Changed, Misshapen
 from lrcheck.properties.arrays import ShapeEvent, tracing, watch
 from lrcheck.properties.logistic.examples import OBLONG, SQUARE, TINY
 from lrcheck.properties.logistic.running import Failure, Property
 from lrcheck.properties.logistic.subject import Subject, Violated
+from lrcheck.strategies import Problem
 from lrcheck.verification.diagnosis import lines
 from lrcheck.verification.diagnosis.cause import Cause
 from lrcheck.verification.diagnosis.replay import Replay
@@ -28,8 +30,13 @@ def clearest(subject: Subject, fact: Property, failure: Failure) -> Failure:
     """Show a shape fault where n and m are neither 1 nor equal, if it appears there."""
     if isinstance(failure.error, Violated) or fact.saturated:
         return failure
-    other = fact.attempt(subject, OBLONG)
-    return other if other and not other.is_undecided else failure
+    sample = probe()
+    tried = (
+        fact.attempt(subject, p) for p in (OBLONG, Problem(sample.w, sample.b, *sample.data[0]))
+    )
+    found = [other for other in tried if other and not other.is_undecided]
+    # Where a function only ever crashed we do not know what it returns, so the crash says more.
+    return min(found, key=lambda other: isinstance(other.error, Misshapen), default=failure)
 
 
 def cause(subject: Subject, fact: Property, failure: Failure, replay: Replay) -> Cause:

@@ -1,0 +1,104 @@
+"""Judging a trainer by where it ends, when its steps are not those of plain gradient descent."""
+
+from dataclasses import replace
+from math import isclose, log
+
+import numpy as np
+
+from lrcheck.implementations.calling.calls import Call
+from lrcheck.implementations.calling.parts import Evidence
+from lrcheck.implementations.definitions import Unavailable
+from lrcheck.implementations.formulas import training_set
+from lrcheck.implementations.guards import Patience
+from lrcheck.implementations.recognising.training import (
+    FAR_FROM_OPTIMUM,
+    NAME,
+    NEAR_OPTIMUM,
+    Trainer,
+)
+from lrcheck.logistic import propagate
+
+# (rate, steps, copies of the data): for Newton, for means, for sums or SGD, and for a tiny rate
+_FIT_SETTINGS = ((1.0, 20, 1), (0.5, 150, 1), (0.02, 150, 1), (0.02, 1500, 1), (0.001, 500, 25))
+SOLVERS = r"minimize|fmin|newton"
+_AT_OPTIMUM = 1e-6
+_SETTLED = 1e-3  # training that gains less than this share in twice the steps has ended
+RESCALES = r"\b(min|max|ptp)\b|normali|scal"
+# Code with these words may rightly end elsewhere than at the optimum of the data it is given.
+_EXCUSES = RESCALES + r"|split|valid|class_w|balanc|\bsign\b|l1|tol|patience|smooth|poly"
+
+
+class Undecided(Unavailable):
+    """The code trains, but whether it trains the right model cannot be told."""
+
+
+def by_its_end(trainers: list[Trainer], patience: Patience) -> Trainer | None:
+    """The trainer that gets to the optimum, or one that plainly never will."""
+    if not trainers or not (
+        trainers[0].callee.named(NAME)
+        or trainers[0].callee.loops
+        or trainers[0].callee.uses(SOLVERS)
+    ):
+        return None
+    ends: dict[tuple[float, int, int], float] = {}
+    for settings in _useful_settings(trainers[0].call):
+        fits = [replace(trainer, fit_settings=settings) for trainer in trainers]
+        excesses = [patience.attempt(_excess_cost, fit) for fit in fits]
+        ran = [(excess, i) for i, excess in enumerate(excesses) if excess is not None]
+        ends[settings], best = min(ran, default=(-np.inf, 0))
+        if ran and ends[settings] < NEAR_OPTIMUM:
+            if patience.attempt(_stops_short, fits[best], ends[settings]):
+                raise Undecided("it settles near the optimum, but not at it")
+            return replace(fits[best], evidence=Evidence.RIGHT)
+        if ran and ends[settings] < log(2) - training_set()[2]:
+            trainers = [trainers[best]]  # Only the right call is likely to lower the cost.
+        elif len(ends) > 2 or not trainers[0].call.slot("rate"):
+            break
+    if not (trainers[0].callee.named(NAME) or trainers[0].call.slot("steps")):
+        return None
+    best_fit = replace(trainers[0], fit_settings=min(ends, key=ends.__getitem__))
+    if patience.attempt(_has_settled, best_fit, min(ends.values())):
+        return best_fit
+    raise Undecided("its steps are not plain gradient descent, and it did not reach the optimum")
+
+
+def _useful_settings(call: Call) -> list[tuple[float, int, int]]:
+    """Those that differ in something that we can set. Copies stand in for a rate that we cannot."""
+    has_rate, has_steps = bool(call.slot("rate")), bool(call.slot("steps"))
+    distinct = {
+        (rate * has_rate, steps * has_steps, copies): (rate, steps, copies)
+        for rate, steps, copies in _FIT_SETTINGS
+        if copies == 1 or not has_rate
+    }
+    return list(distinct.values())
+
+
+def _has_settled(fit: Trainer, excess: float) -> bool:
+    """Whether it is far from the optimum for good, with nothing in its code to excuse that."""
+    rate, steps, copies = fit.fit_settings or _FIT_SETTINGS[0]
+    if not _is_under_control(fit) or not excess > FAR_FROM_OPTIMUM:
+        return False
+    longer = _excess_cost(replace(fit, fit_settings=(rate, 2 * steps, copies)))
+    return not longer < excess * (1 - _SETTLED)
+
+
+def _is_under_control(fit: Trainer) -> bool:
+    return bool(fit.call.slot("rate") and fit.call.slot("steps")) and not fit.callee.uses(_EXCUSES)
+
+
+def _stops_short(fit: Trainer, excess: float) -> bool:
+    """Whether a small excess is there to stay: no rate removes it, and no penalty explains it."""
+    rate, steps, copies = fit.fit_settings or _FIT_SETTINGS[0]
+    if excess < _AT_OPTIMUM or not _is_under_control(fit):
+        return False
+    X, Y, _ = training_set()
+    w, b = replace(fit, fit_settings=(rate / 2, 4 * steps, copies))(X, Y)
+    cost, dw, _ = propagate(w, b, X, Y)
+    is_penalty = np.allclose(dw / w, np.mean(dw / w), rtol=_SETTLED * 100)
+    return isclose(cost - training_set()[2], excess, rel_tol=_SETTLED * 100) and not is_penalty
+
+
+def _excess_cost(fit: Trainer) -> float:
+    X, Y, least = training_set()
+    w, b = fit(X, Y)
+    return propagate(w, b, X, Y).cost - least if np.isfinite(np.append(w, b)).all() else np.inf

@@ -78,7 +78,11 @@ def separate(form: Form, varying: Callable[[Atom], bool]) -> list[tuple[Form, Fo
 
 
 def _never_zero(form: Form) -> bool:
-    return len(form.top.terms) == 1 and all(atom.head == "exp" for atom in form.top.atoms)
+    """In any case at all, since every case shares the basis."""
+    return len(form.top.terms) == 1 and all(
+        atom.head == "exp" or (atom.head == "symbol" and atom.args[0].is_nonzero)
+        for atom in form.top.atoms
+    )
 
 
 def _plus(left: dict[Key, Form], right: dict[Key, Form], scale: Form) -> dict[Key, Form]:

@@ -43,7 +43,7 @@ def omissions(
         if not any(user.calls(callee) for user in users):  # Otherwise it ran inside one of them.
             why = str(error or "not recognised as part of a logistic regression")
             is_stuck = isinstance(error, Stalled | endings.Undecided) and _trains(callee, users)
-            matters = is_stuck or _is_missed(callee, state, shown, users)
+            matters = is_stuck or _is_missed(callee, state, shown)
             yield Omission(callee.name, why, matters and not _is_beside_the_point(callee, users))
     for name, why in {} if definitions.only else definitions.skipped.items():
         yield Omission(name, why, not _promised(name) <= shown)
@@ -71,7 +71,7 @@ def _is_beside_the_point(callee: Callee, users: list[Callee]) -> bool:
     bases = {base for user in users if user.owner for base in user.owner.__mro__[1:]}
     return (
         suspects.is_named_otherwise(callee)
-        or callee.named("plot|draw|show")
+        or callee.named("plot|draw|show|split|load")
         or callee.owner in bases
     )
 
@@ -82,12 +82,13 @@ def _trains(callee: Callee, users: list[Callee]) -> bool:
     return callee.uses(suspects.LOGISTIC) and not wraps
 
 
-def _is_missed(callee: Callee, state: Recognition, shown: set[str], users: list[Callee]) -> bool:
+def _is_missed(callee: Callee, state: Recognition, shown: set[str]) -> bool:
     """Whether this looks like a cost or a gradient that nothing else stands in for."""
     if not _promised(callee.name.rpartition(".")[2]) <= shown:
         return True
     names = {slot.name for slot in callee.slots}
-    if len(names) > 2 and any(names == {slot.name for slot in user.slots} for user in users):
+    signatures = [{slot.name for slot in found.callee.slots} for found in state.evaluators]
+    if len(names) > 2 and names in signatures:
         return len(shown) < 2
     # A second cost or gradient counts if it takes all the data, since it may be the one in use.
     _, roles = next(evaluators.role_assignments(callee, state.context.names), (0, {}))

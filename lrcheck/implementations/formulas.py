@@ -164,6 +164,9 @@ def training_set(index: int = 0) -> tuple[Array, Array, float]:
     X = (X - X.mean(axis=1, keepdims=True)) / X.std(axis=1, keepdims=True)
     Y = (np.array([[1.2, -1.0, 0.7]]) @ X + 0.8 > 0) * 1.0
     Y[0, :12:2] = 1 - Y[0, 1:12:2]  # Six examples carry both labels, so no plane separates them.
+    # One confident example is mislabelled, which moves the optimum of any other loss far away.
+    outlier = np.argmax(abs(np.array([[1.2, -1.0, 0.7]]) @ X + 0.8))
+    Y[0, outlier] = 1 - Y[0, outlier]
     order = rng.permutation(Y.size)
     best = fit(X, Y)
     return X[:, order], Y[:, order], float(propagate(best.w, best.b, X, Y).cost)

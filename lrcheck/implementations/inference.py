@@ -16,7 +16,8 @@ from lrcheck.implementations.guards import attempt, quiet
 from lrcheck.implementations.recognising import histories
 from lrcheck.implementations.recognising.activations import Activation
 from lrcheck.implementations.recognising.evaluators import Evaluator
-from lrcheck.implementations.recognising.recognition import Recognition, recognise
+from lrcheck.implementations.recognising.recognition import recognise
+from lrcheck.implementations.recognising.state import Recognition
 from lrcheck.implementations.recognising.training import Trainer
 from lrcheck.implementations.record import Implementation
 

@@ -28,6 +28,30 @@ UNCHECKED = {
         "def focal_loss(t, X, y): return np.mean((sigmoid(X @ t) - y) ** 2 * losses(X @ t, y))",
         "focal_loss",
     ),
+    "stochastic descent on another loss": (
+        """
+        def train(X, y, lr, epochs):
+            w = np.zeros(X.shape[1])
+            for _ in range(epochs):
+                for x, label in zip(X, y):
+                    a = sigmoid(x @ w)
+                    w = w - lr * (a - label) * a * (1 - a) * x
+            return w
+        """,
+        "did not reach the optimum",
+    ),
+    "a guarded cost that is only printed": (
+        """
+        def train(X, y, lr, epochs):
+            w = np.zeros(X.shape[1])
+            for _ in range(epochs):
+                a = sigmoid(X @ w)
+                print(-np.mean(y * np.log(a + 1e-9) + (1 - y) * np.log(1 - a + 1e-9)))
+                w = w - lr * X.T @ (a - y) / len(y)
+            return w
+        """,
+        "could not be read",
+    ),
     "a trainer that holds data back": (
         "def train(X, y, lr, epochs):\n"
         "    w, split = np.zeros(X.shape[1]), len(y) // 4 + 1\n"

@@ -197,6 +197,28 @@ RIGHT = {
         """,
         "softmax, by columns",
     ),
+    "probabilities returned beside the cost": (
+        """
+        def forward(W, x, y):
+            z = x @ W
+            return sigmoid(z), losses(z, np.expand_dims(y, 1)).sum() / len(y)
+        """,
+        "weights of shape (n + 1, 1)",
+    ),
+    "updates in place, a sampler and a solver": (
+        """
+        from scipy.optimize import minimize
+        def cost(t, X, y): return losses(X @ t, y).mean()
+        def solve(t, X, y): return minimize(cost, t, args=(X, y)).x
+        class Model:
+            def sample(self, X, y): return X[:1], y[:1]
+            def update_weights(self, X, y):
+                self.w = self.w - 0.1 * X.T @ (sigmoid(X @ self.w + self.b) - y) / len(y)
+            def update_bias(self, X, y):
+                self.b = self.b - 0.1 * np.mean(sigmoid(X @ self.w + self.b) - y)
+        """,
+        "solve(",
+    ),
     "float32": (
         """
         def cost_and_gradient(t, X, y):

@@ -56,6 +56,9 @@ def gradient(t, X, y):
     "learning rate is ignored": TRAINER.replace("lr *", "0.05 *"),
     "base 2": TRAINER.replace(".mean())", ".mean() / np.log(2))"),
     "settles away": TRAINER.replace("    return", "        return"),
+    "wrong sign": "class LinearClassifier:\n"
+    "    def cost(self, t, X, y): return losses(X @ t, y).mean()\n"
+    "    def gradient(self, t, X, y): return X.T @ (y - sigmoid(X @ t)) / len(y)",
     "softmax's formula": GRADIENT + "def softmax(z): return np.exp(z) / np.exp(z).sum(axis=None)",
 }
 

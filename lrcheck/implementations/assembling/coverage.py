@@ -1,5 +1,6 @@
 """What was left unchecked, and whether that stands in the way of a pass."""
 
+import ast
 import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -8,9 +9,17 @@ from lrcheck.implementations.assembling.describing import Inferred
 from lrcheck.implementations.calling.callees import Callee
 from lrcheck.implementations.definitions import Definitions
 from lrcheck.implementations.guards import Stalled
-from lrcheck.implementations.recognising import endings, evaluators, suspects, training
-from lrcheck.implementations.recognising.outputs import NAMES
-from lrcheck.implementations.recognising.recognition import Recognition
+from lrcheck.implementations.recognising import endings, evaluators
+from lrcheck.implementations.recognising.state import Recognition
+from lrcheck.implementations.recognising.vocabulary import (
+    DRAWS,
+    LOGISTIC,
+    OTHER_MODELS,
+    QUANTITIES,
+    TRAINS,
+    expected,
+    is_named_otherwise,
+)
 
 # What a part shows. A file passes only if it shows one of these, and each that its names promise.
 _SHOWS = {
@@ -47,6 +56,9 @@ def omissions(
             yield Omission(callee.name, why, matters and not _is_beside_the_point(callee, users))
     for name, why in {} if definitions.only else definitions.skipped.items():
         yield Omission(name, why, not _promised(name) <= shown)
+    for trainer in state.trainers if "cost" not in shown else ():
+        if _takes_a_guarded_logarithm(trainer.callee):
+            yield Omission(trainer.callee.name, "the cost that it computes could not be read", True)
     for evaluator in state.evaluators:
         halves = {"dw", "db"} & set(evaluator.outputs)
         if len(halves) == 1 and evaluator.call.slot("X") and "gradient" not in shown:
@@ -66,20 +78,25 @@ def _shown_by(one: Inferred) -> set[str]:
     return {_SHOWS[name] for name in whole if name in _SHOWS}
 
 
+def _takes_a_guarded_logarithm(callee: Callee) -> bool:
+    """Whether it has log(a + ε) or a clipped log(a). A plain one shows itself by log(0)."""
+    calls = [ast.unparse(node) for node in callee.reading.nodes() if isinstance(node, ast.Call)]
+    logs = [call for call in calls if re.match(r"(\w+\.)?log\(", call) and "exp" not in call]
+    return any("+" in call or callee.uses("clip") for call in logs)
+
+
 def _is_beside_the_point(callee: Callee, users: list[Callee]) -> bool:
     """Whether it belongs to another model, or to a base class of one that was checked."""
     bases = {base for user in users if user.owner for base in user.owner.__mro__[1:]}
     return (
-        suspects.is_named_otherwise(callee)
-        or callee.named("plot|draw|show|split|load")
-        or callee.owner in bases
+        is_named_otherwise(callee) or callee.named(DRAWS + "|split|load") or callee.owner in bases
     )
 
 
 def _trains(callee: Callee, users: list[Callee]) -> bool:
     """Whether it trains a logistic regression itself, and does not just wrap a checked trainer."""
-    wraps = any(callee.calls(user) for user in users if user.named(training.NAME))
-    return callee.uses(suspects.LOGISTIC) and not wraps
+    wraps = any(callee.calls(user) for user in users if user.named(TRAINS))
+    return callee.uses(LOGISTIC) and not wraps
 
 
 def _is_missed(callee: Callee, state: Recognition, shown: set[str]) -> bool:
@@ -93,14 +110,14 @@ def _is_missed(callee: Callee, state: Recognition, shown: set[str]) -> bool:
     # A second cost or gradient counts if it takes all the data, since it may be the one in use.
     _, roles = next(evaluators.role_assignments(callee, state.context.names), (0, {}))
     return (
-        bool(suspects.expected(callee) & {"cost", "dw"})
+        bool(expected(callee) & {"cost", "dw"})
         and {"w", "X", "Y"} <= set(roles.values())
-        and callee.uses(suspects.LOGISTIC)
-        and not (callee.uses(suspects.OTHER_MODELS) or callee.named("stoch|batch|sgd"))
+        and callee.uses(LOGISTIC)
+        and not (callee.uses(OTHER_MODELS) or callee.named("stoch|batch|sgd"))
     )
 
 
 def _promised(name: str) -> set[str]:
-    if re.search(f"{NAMES['dw']}|{training.NAME}|propagat", name.lower()):
+    if re.search(f"{QUANTITIES['dw']}|{TRAINS}|propagat", name.lower()):
         return {"gradient"}
-    return {"cost"} if re.search(NAMES["cost"], name.lower()) else set()
+    return {"cost"} if re.search(QUANTITIES["cost"], name.lower()) else set()

@@ -9,8 +9,8 @@ from lrcheck.implementations.assembling import penalties
 from lrcheck.implementations.calling.calls import Call
 from lrcheck.implementations.calling.parts import Evidence, Part, Scale
 from lrcheck.implementations.recognising.evaluators import Evaluator
-from lrcheck.implementations.recognising.recognition import Recognition
-from lrcheck.implementations.recognising.suspects import expected
+from lrcheck.implementations.recognising.state import Recognition
+from lrcheck.implementations.recognising.vocabulary import expected
 
 _LIKELIHOOD = r"(?<!neg_log_)(?<!negative_log_)likeli|(^|_)ll($|_)|log_?prob|ascen|maximi"
 _NAMES = ("cost", "gradient")

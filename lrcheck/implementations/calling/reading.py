@@ -61,7 +61,18 @@ def read(function: FunctionType, owner: type | None = None) -> Reading:
                 reading.arrays.add(_name(array))
             case ast.BinOp(left, ast.MatMult(), right):
                 reading.arrays.update((_name(left), _name(right)))
+    # These change in place, and so are read before they are written.
+    reading.attributes_written |= set(_changed_in_place(reading)) & set(reading.attributes_read)
     return reading
+
+
+def _changed_in_place(reading: Reading) -> Iterator[str]:
+    for node in reading.nodes():
+        match node:
+            case ast.Attribute(holder, "append") | ast.Subscript(holder, _, ast.Store()):
+                yield from (
+                    part.attr for part in ast.walk(holder) if isinstance(part, ast.Attribute)
+                )
 
 
 def plain_function(member: object) -> FunctionType | None:

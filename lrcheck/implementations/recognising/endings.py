@@ -12,18 +12,16 @@ from lrcheck.implementations.formulas import training_set
 from lrcheck.implementations.guards import Patience
 from lrcheck.implementations.recognising.training import (
     FAR_FROM_OPTIMUM,
-    NAME,
     NEAR_OPTIMUM,
     Trainer,
 )
+from lrcheck.implementations.recognising.vocabulary import RESCALES, SOLVERS, TRAINS
 from lrcheck.logistic import propagate
 
 # (rate, steps, copies of the data): for Newton, for means, for sums or SGD, and for a tiny rate
 _FIT_SETTINGS = ((1.0, 20, 1), (0.5, 150, 1), (0.02, 150, 1), (0.02, 1500, 1), (0.001, 500, 25))
-SOLVERS = r"minimize|fmin|newton"
 _AT_OPTIMUM = 1e-6
 _SETTLED = 1e-3  # training that gains less than this share in twice the steps has ended
-RESCALES = r"\b(min|max|ptp)\b|normali|scal"
 # Code with these words may rightly end elsewhere than at the optimum of the data it is given.
 _EXCUSES = RESCALES + r"|split|valid|class_w|balanc|\bsign\b|l1|tol|patience|smooth|poly"
 
@@ -35,7 +33,7 @@ class Undecided(Unavailable):
 def by_its_end(trainers: list[Trainer], patience: Patience) -> Trainer | None:
     """The trainer that gets to the optimum, or one that plainly never will."""
     if not trainers or not (
-        trainers[0].callee.named(NAME)
+        trainers[0].callee.named(TRAINS)
         or trainers[0].callee.loops
         or trainers[0].callee.uses(SOLVERS)
     ):
@@ -54,7 +52,7 @@ def by_its_end(trainers: list[Trainer], patience: Patience) -> Trainer | None:
             trainers = [trainers[best]]  # Only the right call is likely to lower the cost.
         elif len(ends) > 2 or not trainers[0].call.slot("rate"):
             break
-    if not (trainers[0].callee.named(NAME) or trainers[0].call.slot("steps")):
+    if not (trainers[0].callee.named(TRAINS) or trainers[0].call.slot("steps")):
         return None
     best_fit = replace(trainers[0], fit_settings=min(ends, key=ends.__getitem__))
     if patience.attempt(_has_settled, best_fit, min(ends.values())):

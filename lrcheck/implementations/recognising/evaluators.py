@@ -34,7 +34,12 @@ _COMPLETE = (  # the roles that a call needs, and those that it then cannot have
 _MAX_ASSIGNMENTS = 40  # each is tried in about 25 layouts, so a search stays near 0.1 s
 _FEW_ASSIGNMENTS = 6  # enough for the customary orders of the arguments
 _SPECIAL_SIZES = ((3, 1), (3, 3), (2, 3))  # (n, m) at which shape faults vanish: m = 1, n = m
-_COURSE_BONUS = 6  # more than any other layout can gain by being right
+_POINTS = {
+    Evidence.NAMED: 0,
+    Evidence.MISTAKEN: 1,
+    Evidence.RIGHT: 4,
+}  # no mistakes outweigh a truth
+_COURSE_BONUS = 12  # more than any other layout can gain by being right
 _BATCH_WORDS = r"\b(shape|size|mean|len|t)\b"
 
 Outputs = dict[str, Output]
@@ -209,7 +214,7 @@ def _read(call: Call, probe: Probe) -> tuple[float, Outputs]:
     is_strict = call.layout.is_strict and {"w", "X"} <= set(call.roles.values())
     fits = is_strict or all(_fits(output, first, probe) for output in found.values())
     negated = any(output.scale.sign < 0 for output in found.values())
-    score = sum(output.evidence for output in found.values()) + fits / 2 - negated / 4
+    score = sum(_POINTS[output.evidence] for output in found.values()) + fits / 2 - negated / 4
     return score + _COURSE_BONUS * _is_the_course(call), found
 
 

@@ -9,15 +9,9 @@ import numpy as np
 from lrcheck.implementations.calling.calls import Call, Path, leaves
 from lrcheck.implementations.calling.parts import Evidence, Output, Scale
 from lrcheck.implementations.formulas import Match, Probe
+from lrcheck.implementations.recognising.vocabulary import QUANTITIES
 from lrcheck.implementations.record import Array
 
-NAMES = {
-    "db": r"^d(j_?d)?_?b|(grad|deriv)\w*_b|b(ias)?_grad",
-    "dw": r"grad|deriv|backward|backprop|^d(j_?d)?_?(w|theta)|^jac",
-    "cost": r"cost|loss|likelihood|entropy|objective|nll|^j$",
-    "hessian": r"hess",
-    "predict": r"predict|classif",
-}
 _BYSTANDERS = r"acc|norm|rate|iter|prob|cache|^(a|z|x|y|w|b|m|n|dz)$"
 _SCALE_TOLERANCE = 0.02  # tells m from m - 1 on the probe; finer errors are the properties' job
 
@@ -76,7 +70,7 @@ def _fit(
     """How well an unexplained result would do as this quantity: 0 for not at all."""
     key = path[-1] if len(path) > 1 and isinstance(path[-1], str) else ""
     if key:
-        named = (name for name, pattern in NAMES.items() if re.search(pattern, key.lower()))
+        named = (name for name, pattern in QUANTITIES.items() if re.search(pattern, key.lower()))
         name = next(named, None)
         if name or path[0] == "attributes" or re.search(_BYSTANDERS, key.lower()):
             return 3 * (name == quantity)

@@ -19,36 +19,26 @@ from lrcheck.implementations.calling.parts import Output
 from lrcheck.implementations.calling.roles import hint
 from lrcheck.implementations.definitions import Unavailable
 from lrcheck.implementations.formulas import probe
-from lrcheck.implementations.recognising import endings, evaluators, outputs, trainers, training
+from lrcheck.implementations.recognising import evaluators, outputs, trainers
 from lrcheck.implementations.recognising.evaluators import Context, Evaluator
 from lrcheck.implementations.recognising.outputs import Results
 from lrcheck.implementations.recognising.training import STEPS, Trainer
+from lrcheck.implementations.recognising.vocabulary import (
+    LOGISTIC,
+    OTHER_MODELS,
+    RESCALES,
+    SOMETHING_ELSE,
+    TRAINS,
+    expected,
+)
 
-LOGISTIC = r"\b(exp|expit|log\d*|log1p|logaddexp|xlogy|tanh)\b|sigm|logi[st]|softplus|hypothesis"
-OTHER_MODELS = r"softmax|relu|hinge|one_?hot|argmax|probit|focal|smooth|layer|hidden|kernel|poly"
-OTHER_NAMES = r"mse|mae|squar|linear|ridge_reg|svm|percep|brier|numer|approx|check|accura"
 _MODULES = ("np", "numpy", "math", "pd", "scipy", "sp", "torch", "tf", "plt")
 _SHAPE_ERRORS = r"broadcast|matmul|aligned|shape|out of bounds|out of range|size|sequence"
 
 
-def expected(callee: Callee) -> set[str]:
-    """The quantities that a function's name promises."""
-    if callee.named(r"propagat") and not callee.named(r"back|forward"):
-        return {"cost", "dw"}
-    if callee.named(training.NAME):
-        return set()
-    found = {name for name, pattern in outputs.NAMES.items() if callee.named(pattern)} - {"db"}
-    return {"dw"} if "dw" in found and not callee.named(r"and|_n_|with") else found
-
-
-def is_named_otherwise(callee: Callee) -> bool:
-    """Whether its name, or its class's, says that it is a metric or part of another model."""
-    return bool(re.search(OTHER_NAMES, callee.name, re.IGNORECASE))
-
-
 def evaluator(callee: Callee, context: Context, lacking: set[str]) -> Evaluator | None:
     """Take the function for what it seems to be, if the file is `lacking` just that."""
-    if callee.uses(OTHER_MODELS) or callee.named(OTHER_NAMES + "|stoch|batch|prob"):
+    if callee.uses(OTHER_MODELS) or callee.named(SOMETHING_ELSE + "|stoch|batch|prob"):
         return None
     with suppress(NameError):
         if lucky := evaluators.recognise_at_special_sizes(callee, context):
@@ -87,7 +77,7 @@ def trainer(
     """Take a function that looks like a trainer for one, if it crashes or swells its weights."""
     _, roles = next(trainers.role_assignments(callee, context.names, has_steps=True), (0, {}))
     is_ours = callee.uses(LOGISTIC) and not callee.uses(OTHER_MODELS)
-    if not (roles and is_ours and (callee.named(training.NAME) or uses_the_gradient)):
+    if not (roles and is_ours and (callee.named(TRAINS) or uses_the_gradient)):
         return None
     calls = _likeliest_first(trainers.calls(callee, roles, context.text, fixed), context)
     steps = {slot: STEPS for slot, role in roles.items() if role == "steps"}
@@ -184,7 +174,7 @@ def _read(wanted: set[str], call: Call, first: Results, is_named: bool) -> dict[
     is_template = not any(leaf is not None and leaf.any() for leaf in first.values())
     if is_template and not callee.uses(r"print|yield") and not callee.reading.attributes_written:
         return outputs.completed({}, call, first, probe().n) or _unread(wanted, call)
-    if not callee.uses(LOGISTIC) or callee.uses(endings.RESCALES):
+    if not callee.uses(LOGISTIC) or callee.uses(RESCALES):
         return {}
     if wanted == {"predict"}:
         labels = first.get(("returned",))

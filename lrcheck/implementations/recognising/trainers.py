@@ -14,7 +14,7 @@ from lrcheck.implementations.calling.parts import Evidence
 from lrcheck.implementations.calling.roles import Roles, assignments, hint, readings_of_names
 from lrcheck.implementations.formulas import probe, training_set
 from lrcheck.implementations.guards import Patience, attempt
-from lrcheck.implementations.recognising.endings import SOLVERS, by_its_end
+from lrcheck.implementations.recognising.endings import by_its_end
 from lrcheck.implementations.recognising.evaluators import Context
 from lrcheck.implementations.recognising.training import (
     RATE,
@@ -24,6 +24,7 @@ from lrcheck.implementations.recognising.training import (
     measure_step,
     start,
 )
+from lrcheck.implementations.recognising.vocabulary import SOLVERS
 
 _ROLES = ("w", "b", "X", "Y", "steps", "rate", "l2", "m", "d", "tolerance", "spare")
 _MAX_ASSIGNMENTS = 24
@@ -147,6 +148,8 @@ def _forgets_its_bias(trainer: Trainer) -> bool:
         isinstance(slot.default, bool) and re.search("bias|intercept", slot.name)
         for slot in trainer.callee.slots
     )
+    if not trainer.call.slot("steps") and trainer.paths[-1][0] == "attributes":
+        return False  # Another method may update it.
     is_returned = trainer.paths == (("returned", 0), ("returned", 1))
     is_bias = is_returned or _is_bias(trainer.paths[-1])
     return bool(trainer.call.slot("b")) or (is_bias and not is_optional)

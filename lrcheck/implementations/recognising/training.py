@@ -12,7 +12,6 @@ from lrcheck.implementations.calling.parts import Evidence
 from lrcheck.implementations.formulas import SUMMED, Mistake, Probe, formulas
 from lrcheck.implementations.record import Array, Misshapen
 
-NAME = r"fit|train|optimi[sz]|descen[td]|ascent|learn|newton|sgd|(^|_)gd($|_)"
 STEPS = 10  # the fewest at which the common `i % (steps // 10)` does not divide by zero
 RATE = 0.1  # stable on features up to 1 in size, even for a sum over the examples
 NEAR_OPTIMUM = 1e-3  # in cost: half a percent of the way from zero weights

@@ -34,6 +34,7 @@ PROPERTIES: tuple[Property, ...] = (
     training.fit_reaches_the_optimum,
     values.large_logits_stay_right,
     training.steps_stay_right_at_large_logits,
+    training.training_survives_large_logits,
 )
 
 __all__ = ["PROPERTIES", "Property"]

@@ -55,8 +55,9 @@ def _simpler(problem: Problem) -> Iterator[Problem]:
     for j in range(n if n > 1 else 0):
         yield Problem(np.delete(w, j, axis=0), b, np.delete(X, j, axis=0), Y)
     for simplify in (np.sign, np.trunc):
-        for index, old in enumerate(problem[:3]):
-            if not np.array_equal(old, new := simplify(old) + 0.0):
-                parts = [*problem]
-                parts[index] = new if np.ndim(new) else float(new)
-                yield Problem._make(parts)
+        if simplify(b) != b:
+            yield problem._replace(b=float(simplify(b)) + 0.0)  # Adding 0 mends -0.
+        if (simplify(w) != w).any():
+            yield problem._replace(w=simplify(w) + 0.0)
+        if (simplify(X) != X).any():
+            yield problem._replace(X=simplify(X) + 0.0)

@@ -1,15 +1,17 @@
 """Training follows the gradient, and ends at the optimum."""
 
 import re
+from contextlib import suppress
 
 import numpy as np
 
 from lrcheck import logistic
 from lrcheck.implementations.formulas import training_set
+from lrcheck.implementations.guards import Stalled
 from lrcheck.implementations.recognising import histories
 from lrcheck.implementations.recognising.training import FAR_FROM_OPTIMUM, NEAR_OPTIMUM, RATE, STEPS
 from lrcheck.implementations.record import Array
-from lrcheck.properties.logistic.examples import SATURATED
+from lrcheck.properties.logistic.examples import OBLONG, SATURATED
 from lrcheck.properties.logistic.running import holds_for
 from lrcheck.properties.logistic.subject import (
     CannotTell,
@@ -49,6 +51,18 @@ def steps_stay_right_at_large_logits(subject: Subject, problem: Problem) -> None
         _check_a_step(subject, X, Y, 1, may_stop=False)
     if "last_cost" in subject.parts and problem is SATURATED[0]:
         _check_the_record(subject, X, Y)
+
+
+@holds_for("descend", "fit", saturated=True, every=1000, fixed=0)
+def training_survives_large_logits(subject: Subject, problem: Problem) -> None:
+    """On features that have not been scaled, training takes no log(0) and ends finite."""
+    X, Y = _with_both_labels(OBLONG, _LARGE_FEATURE)
+    name = "descend" if "descend" in subject.parts else "fit"
+    settings = {"learning_rate": RATE, "steps": histories.STEPS} if name == "descend" else {}
+    with np.errstate(divide="raise"), suppress(Stalled):  # Slow progress is to be expected.
+        theta = _trained(subject, name, X, Y, **settings)
+        if not np.isfinite(theta).all():
+            raise Violated(name, "after training, [b, w]", theta, "a finite value", problem)
 
 
 @holds_for("descend+last_cost", every=40, fixed=1)

@@ -25,6 +25,12 @@ def textbook(w, b, X, Y):
     return -np.mean(Y * np.log(A) + (1 - Y) * np.log(1 - A))
 
 
+def logging_descent(X, Y, **settings):
+    w, b, _ = logistic.descend(X, Y, **settings)
+    textbook(w, b, X, Y)
+    return w, b
+
+
 def zeroing(w, b, X, Y):
     cost = RIGHT.cost(w, b, X, Y)
     w[0] = 0
@@ -78,6 +84,7 @@ BUGS = {
     "recorded_cost_is_right": {"last_cost": lambda *a, **k: RIGHT.last_cost(*a, **k) * 1.02},
     "fit_reaches_the_optimum": {"fit": reference(l2=5).fit},
     "large_logits_stay_right": {"cost": textbook},
+    "training_survives_large_logits": {"descend": logging_descent},
     "steps_stay_right_at_large_logits": {
         "descend": lambda X, Y, **settings: logistic.descend(np.clip(X, -99, 99), Y, **settings)
     },

@@ -15,6 +15,7 @@ Number = Any  # A Fraction, or one of mpmath's real or complex intervals.
 MAX_EXACT_BITS = 20_000  # A longer fraction becomes an interval.
 MAX_EXPONENT = 10**40  # Of exp, whose time grows with the digits of its argument.
 MAX_ARGUMENT = 2000  # Of other functions: sympy would write out a factorial in full.
+MAX_SPECIAL_BITS = 2000  # Beyond this, one value of gamma takes seconds.
 SPARE_BITS = 20  # Of sympy's evalf, which are not trusted.
 
 
@@ -123,6 +124,8 @@ class Arithmetic:
             not self._interval(v).delta.b < self._context.ldexp(1, -self._bits // 2) for v in values
         ):
             raise Imprecise(f"{function} may turn between the ends of so wide an interval.")
+        if self._bits > MAX_SPECIAL_BITS:
+            raise Imprecise(f"{function} would take too long at this precision.")
         results = [function(*corner) for corner in set(zip(*map(ends, values), strict=True))]
         if len(set(results)) == 1 and results[0].is_Rational:
             return Fraction(results[0].p, results[0].q)

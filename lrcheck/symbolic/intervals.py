@@ -96,6 +96,8 @@ class Evaluator:
                 raise Undefined
             case AppliedUndef():
                 return self(example_of(expr), indices)
+            case sp.factorial() if sign(self(expr.args[0], indices)) < 0:
+                raise Undefined  # Whoever writes k! means a count, so this is no counterexample.
             case sp.Function() if type(expr) in DEFINITIONS:
                 return self(DEFINITIONS[type(expr)](*expr.args), indices)
             case sp.Add() | sp.Mul() | sp.Pow() | sp.Max() | sp.Min() | sp.Function():
@@ -150,4 +152,4 @@ class Evaluator:
 
 def of_constant(expr: sp.Expr) -> Number:
     """The value of an expression without variables."""
-    return Evaluator({}.__getitem__)(expr)
+    return Evaluator(dict[Key, Number]().__getitem__)(expr)

@@ -30,7 +30,7 @@ def _both_signs(*numbers: str) -> list[Fraction]:
 
 ORDINARY = _both_signs("2", "3", "5", "1/2", "1/3", "3/2", "2/3", "3/4", "1/5")
 SPECIAL = [Fraction(0), Fraction(0), Fraction(1), Fraction(-1)]
-SMALL = _both_signs("1/10", "1/7", "1/100", "1e-6", "1e-20")
+SMALL = _both_signs("1/10", "1/7", "1/100", "1e-6", "1e-20", "1e-300")
 LARGE = _both_signs("7", "13", "40", "101", "800", "1e4", "1e9", "1e30")
 
 
@@ -99,7 +99,7 @@ class Point:
 
     def _instances(self) -> list[tuple[sp.Basic, Indices]]:
         entries = [key for key in self.values if isinstance(key, tuple)]
-        found = {}
+        found: dict[tuple[object, ...], tuple[sp.Basic, Indices]] = {}
         for given in self._claim.given:
             at = [each for entry in entries for each in given.instances(*entry)]
             if given.is_entrywise:

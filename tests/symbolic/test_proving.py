@@ -112,6 +112,7 @@ P, Q = sp.symbols("P Q", commutative=False)
         (0, 1, [a > 1, a < 0], "contradict"),
         (x, x, [sp.Eq(x, 1), sp.Eq(x, 2)], "contradict"),
         (A[i], A[i] + 1, [A[i] > A[j]], "No proof was found"),
+        (log(p / sp.factorial(x)), log(p) - log(sp.factorial(x)), [], "No proof was found"),
         (sp.nan, sp.nan, [], "beyond the prover"),
         (P * Q, Q * P, [], "beyond the prover"),
         (sp.Integral(x, x), x**2 / 2, [], "beyond the prover"),

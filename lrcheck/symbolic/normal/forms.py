@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from fractions import Fraction
 from functools import cached_property
 
@@ -116,6 +116,14 @@ class Form:
         number, monomial, parts = factor(self.top)
         top = Poly([(reciprocal(monomial), whole(1 / Fraction(number)))])
         return _with_roots_reduced(math.prod(self.bottom.elements(), start=top), dict(parts))
+
+
+def gathered(terms: Iterable[Form]) -> Form:
+    """The sum, with terms of like denominators added first, so that they can cancel."""
+    groups: dict[frozenset[Poly], Form] = {}
+    for term in map(Form.reduced, terms):
+        groups[frozenset(term.bottom)] = groups.get(frozenset(term.bottom), ZERO) + term
+    return sum(map(Form.reduced, groups.values()), ZERO)
 
 
 def _with_roots_reduced(top: Poly, bottom: Mapping[Poly, int]) -> Form:

@@ -47,6 +47,25 @@ class Translator:
             self._done[expr] = self._node(expr)
         return self._done[expr]
 
+    def terms(self, expr: sp.Expr) -> list[Form]:
+        """Forms that add up to it. Ten sigmoids over one denominator have a thousand terms."""
+        match expr:
+            case sp.Add():
+                return [term for part in expr.args for term in self.terms(part)]
+            case sp.Mul() if (
+                len(wide := [f for f in expr.args if f.is_Add or _is_few_terms(f)]) == 1
+            ):
+                scale = math.prod((self(f) for f in expr.args if f is not wide[0]), start=ONE)
+                return [term * scale for term in self.terms(wide[0])]
+            case wherever():
+                self.terms(expr.args[1])
+                return self.terms(expr.args[0])
+            case sp.Sum() if _is_few_terms(expr):
+                body, index, low, high = outermost(expr)
+                inner = (self._at(self._case, index, self(low + k)) for k in range(high - low + 1))
+                return [term for translate in inner for term in translate.terms(body)]
+        return [self(expr)]
+
     def holds(self, test: sp.Basic) -> bool:
         """Whether a Boolean is true in this case."""
         match test:
@@ -61,6 +80,9 @@ class Translator:
             case sp.Not():
                 return not self.holds(*test.args)
         raise Unsupported(f"The condition {test} is not understood.")
+
+    def _at(self, case: cases.Case, index: sp.Symbol, value: Form) -> "Translator":
+        return Translator(case, self._ranges, self._conditions, {**self._indices, index: value})
 
     def _node(self, expr: sp.Expr) -> Form:
         case = self._case
@@ -190,8 +212,7 @@ class Translator:
         whole = aligned(expr)
 
         def term(case: cases.Case, at: Form) -> Form:
-            indices = {**self._indices, index: (at - self(whole.shift)) * whole.direction}
-            return Translator(case, self._ranges, self._conditions, indices)(body)
+            return self._at(case, index, (at - self(whole.shift)) * whole.direction)(body)
 
         def over(span: Range) -> list[Form]:
             combine = sums.total if isinstance(expr, sp.Sum) else sums.product
@@ -204,6 +225,14 @@ class Translator:
             return sum(over(whole), ZERO)
         head = sum(over(Range(start, whole.low - 1)), ZERO)
         return sum(over(Range(start, whole.high)), -head)
+
+
+def _is_few_terms(expr: sp.Expr) -> bool:
+    """Whether it is a sum between two numbers that can be written out."""
+    if not isinstance(expr, sp.Sum):
+        return False
+    _, low, high = expr.limits[-1]
+    return bool(low.is_Integer and high.is_Integer and 0 <= high - low < sums.MAX_WRITTEN_OUT)
 
 
 def _same_zeros(expr: sp.Expr) -> sp.Expr:

@@ -67,6 +67,8 @@ INSIDE = [
     claim(total(exp(A[i])), ">=", m + total(A[i])),
     claim(total(m - i + A[i] ** 2), ">=", 0),
     claim(Abs(c), ">=", 0),
+    claim(total(Abs(i - 1)), "=", total(i - 1)),
+    claim(sqrt(u * (u + 1) * c), "=", sqrt(u) * sqrt(u + 1) * sqrt(c)),
 ]
 
 OUTSIDE = [
@@ -88,6 +90,7 @@ OUTSIDE = [
     claim(sqrt(x) ** 3 * sqrt(x + 1), ">=", 0),
     claim(Abs(total(c * A[i]) ** 2), "=", total(c * A[i]) ** 2),
     claim(Abs(total(log(A[i])) ** 2), "=", total(log(A[i])) ** 2),
+    claim(sp.Mul(x + 1, x + 1, evaluate=False), "=", x + 1),
     # Signs.
     claim(sp.sign(u), "=", 1),
     claim(Piecewise((1, (x > 0) & (y > 0)), (0, True)), "=", Max(sp.sign(Max(x, y)), 0)),
@@ -116,6 +119,11 @@ OUTSIDE = [
     claim(total(delta(i, x)), "=", 1, x >= 1, x <= m),
     claim(Sum(delta(i, 2), (i, 3, m + 2)), "=", 1),
     claim(total(delta(i, m + 1)), "=", 1),
+    claim(total(delta(i, k)), "=", 1, k <= m),
+    claim(total(delta(i, k)), "=", 1, k >= 1),
+    claim(Sum(Abs(i - 2), (i, -2, m)), "=", Sum(i - 2, (i, -2, m))),
+    claim(total(Abs(i - 2)), "=", total(i - 2)),
+    claim(total(1, i, sqrt(m)), "=", sqrt(m)),
     claim(total(i / (i + 1)), "=", m * (m + 1) / 2),
     claim(total(1 / (i + 1)), "=", m),
     claim(total(sqrt(i)), "=", total(i)),

@@ -96,7 +96,8 @@ def _skewed(func):
 
 def _slopes(op, sample):
     """Whether the gradient is other than zero. Double precision decides when it is small."""
-    return _steepest(op, sample) > 1e-3 or _steepest(op, sample.transform(widened)) > VANISHING
+    own = _steepest(op, sample)
+    return own > 1e-3 or (own > 0 and _steepest(op, sample.transform(_widened)) > VANISHING)
 
 
 def _steepest(op, sample):
@@ -107,7 +108,7 @@ def _steepest(op, sample):
     return max((g.abs().nan_to_num().max() for g in gradients if g.numel()), default=0)
 
 
-def widened(value):
+def _widened(value):
     """A single-precision tensor or dtype in double precision; anything else as it is."""
     wider = {torch.float32: torch.float64, torch.complex64: torch.complex128}
     if not torch.is_tensor(value):

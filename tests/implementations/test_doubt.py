@@ -40,18 +40,6 @@ UNCHECKED = {
         """,
         "did not reach the optimum",
     ),
-    "a guarded cost that is only printed": (
-        """
-        def train(X, y, lr, epochs):
-            w = np.zeros(X.shape[1])
-            for _ in range(epochs):
-                a = sigmoid(X @ w)
-                print(-np.mean(y * np.log(a + 1e-9) + (1 - y) * np.log(1 - a + 1e-9)))
-                w = w - lr * X.T @ (a - y) / len(y)
-            return w
-        """,
-        "could not be read",
-    ),
     "a trainer that holds data back": (
         "def train(X, y, lr, epochs):\n"
         "    w, split = np.zeros(X.shape[1]), len(y) // 4 + 1\n"

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.examining import examined
+from tests.examining import examined, fault_of
 
 RIGHT = {
     "bias last": (
@@ -277,3 +277,19 @@ def test_a_guarded_logarithm_is_only_fragile(guarded, tmp_path):
     assert examined(tmp_path, source).status == "fragile"
     wrong = source.replace("/ len(y)", "/ len(y) * 1.01")
     assert examined(tmp_path, wrong).status == "wrong"
+
+
+@pytest.mark.parametrize("guard", ["", " + 1e-9"])
+def test_a_textbook_cost_that_is_only_printed_is_fragile(guard, tmp_path):
+    source = f"""
+        def train(X, y, lr, epochs):
+            w = np.zeros(X.shape[1])
+            for _ in range(epochs):
+                a = sigmoid(X @ w)
+                print(-np.mean(y * np.log(a{guard}) + (1 - y) * np.log(1 - a{guard})))
+                w = w - lr * X.T @ (a - y) / len(y)
+            return w
+        """
+    result = examined(tmp_path, source)
+    assert result.status == "fragile"
+    assert fault_of(result).location.source.startswith("print(")

@@ -1,6 +1,5 @@
 """What was left unchecked, and whether that stands in the way of a pass."""
 
-import ast
 import re
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
@@ -56,9 +55,6 @@ def omissions(
             yield Omission(callee.name, why, matters and not _is_beside_the_point(callee, users))
     for name, why in {} if definitions.only else definitions.skipped.items():
         yield Omission(name, why, not _promised(name) <= shown)
-    for trainer in state.trainers if "cost" not in shown else ():
-        if _takes_a_guarded_logarithm(trainer.callee):
-            yield Omission(trainer.callee.name, "the cost that it computes could not be read", True)
     for evaluator in state.evaluators:
         halves = {"dw", "db"} & set(evaluator.outputs)
         if len(halves) == 1 and evaluator.call.slot("X") and "gradient" not in shown:
@@ -76,13 +72,6 @@ def _shown_by(one: Inferred) -> set[str]:
     parts = one.implementation.parts.items()
     whole = (name for name, part in parts if not getattr(part, "by_example", False))
     return {_SHOWS[name] for name in whole if name in _SHOWS}
-
-
-def _takes_a_guarded_logarithm(callee: Callee) -> bool:
-    """Whether it has log(a + ε) or a clipped log(a). A plain one shows itself by log(0)."""
-    calls = [ast.unparse(node) for node in callee.reading.nodes() if isinstance(node, ast.Call)]
-    logs = [call for call in calls if re.match(r"(\w+\.)?log\(", call) and "exp" not in call]
-    return any("+" in call or callee.uses("clip") for call in logs)
 
 
 def _is_beside_the_point(callee: Callee, users: list[Callee]) -> bool:

@@ -70,8 +70,7 @@ class Call:
         return f"{self.callee.name}({', '.join(slots)})"
 
     def values(self, w: Array, b: Any, X: Array, Y: Array, **settings: Any) -> dict[Slot, Any]:
-        # With a number of steps to end it, training need never stop early.
-        settings = _SETTINGS | ({"tolerance": 0.0} if self.slot("steps") else {}) | settings
+        settings = _SETTINGS | settings
         return {
             slot: settings[role] if role in settings else self.layout.value(role, w, b, X, Y)
             for slot, role in self.roles.items()

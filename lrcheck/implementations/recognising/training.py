@@ -44,7 +44,8 @@ class Trainer:
         rate, steps, copies = self.fit_settings or (settings["learning_rate"], settings["steps"], 1)
         w, b = settings.get("start") or start(len(X))
         X, Y = np.tile(X, copies), np.tile(Y, copies)
-        return self.call.values(w, b, X, Y, rate=rate, steps=steps, l2=0.0)
+        never_early = {} if self.fit_settings else {"tolerance": 0.0}
+        return self.call.values(w, b, X, Y, rate=rate, steps=steps, l2=0.0, **never_early)
 
     @property
     def callee(self) -> Callee:

@@ -2,6 +2,8 @@
 
 import re
 from contextlib import suppress
+from typing import Any
+from unittest.mock import patch
 
 import numpy as np
 
@@ -27,6 +29,8 @@ from lrcheck.strategies import Problem
 
 _LARGE_FEATURE = 300  # after one step the logits are in the thousands
 _RECORD_TOLERANCE = 5e-3  # admits an ε of 1e-4 in the logarithm, which is only fragile
+_LOG = np.log
+_GUARD = 1e-4  # at these logits a probability is 0 or far from it, unless an ε holds it up
 _LEEWAY = 4  # a number of steps that was enough on one data set may be a little short on another
 
 
@@ -55,11 +59,19 @@ def steps_stay_right_at_large_logits(subject: Subject, problem: Problem) -> None
 
 @holds_for("descend", "fit", saturated=True, every=1000, fixed=0)
 def training_survives_large_logits(subject: Subject, problem: Problem) -> None:
-    """On features that have not been scaled, training takes no log(0) and ends finite."""
+    """On unscaled features, training ends finite and takes no log of 0 or ε."""
     X, Y = _with_both_labels(OBLONG, _LARGE_FEATURE)
     name = "descend" if "descend" in subject.parts else "fit"
     settings = {"learning_rate": RATE, "steps": histories.STEPS} if name == "descend" else {}
-    with np.errstate(divide="raise"), suppress(Stalled):  # Slow progress is to be expected.
+
+    def log(value: Any, *args: Any, **options: Any) -> Any:
+        """The cost that a trainer only prints can be seen nowhere else."""
+        if 0 < (least := np.min(value)) < _GUARD:
+            raise Violated(name, "the argument of log", least, "one that nothing caps", problem)
+        return _LOG(value, *args, **options)
+
+    # Progress may well be slow here, so running out of lines is no fault.
+    with np.errstate(divide="raise"), patch.object(np, "log", log), suppress(Stalled):
         theta = _trained(subject, name, X, Y, **settings)
         if not np.isfinite(theta).all():
             raise Violated(name, "after training, [b, w]", theta, "a finite value", problem)

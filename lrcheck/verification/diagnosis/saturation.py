@@ -23,10 +23,16 @@ _GUARDS = r"clip|maximum|minimum|\b(max|min)\(|e-\d|eps|0\.000"
 def cause(replay: Replay) -> Cause:
     error, mend = replay.failure.error, _MENDS.get(replay.name, _STABLE_SIGMOID)
     if isinstance(error, Violated) and np.isfinite(error.got).all():
-        return Cause("saturation", "clipping or an added ε caps it at large logits", mend, _GUARDS)
+        what, line = (
+            "clipping or an added ε caps it at large logits",
+            lines.raised_at(error, replay),
+        )
+        return Cause("saturation", what, _STABLE_LOSS if line else mend, _GUARDS, line)
     if line := _log_of_zero(replay):
         what = "σ(z) rounds to 0 or 1, and log(0) is taken"
         return Cause("saturation", what, _STABLE_LOSS, location=line)
+    if not isinstance(error, Violated | ArithmeticError):
+        return Cause("saturation", f"it raises {type(error).__name__} at large logits", mend)
     return Cause("saturation", "exp overflows, or 0 is divided by 0, at large logits", mend)
 
 

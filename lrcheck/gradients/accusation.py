@@ -14,6 +14,9 @@ __tracebackhide__ = True
 
 MOST_ENTRIES = 3  # How many wrong entries are looked for.
 
+_CLEAN = 100  # A line with an error of more roundings than this may be averaging over kinks...
+_WIDE_MARGIN = 10  # ...so the claim must miss it by this many errors.
+
 
 class Charge(NamedTuple):
     """The case against a claim. With a doubt, only another point can settle it."""
@@ -40,11 +43,21 @@ def accuse(first: Evidence) -> Charge | None:
     )
     if was_clear or reading.flat or first.entry is not None:
         return None
-    # No entry alone is measured well enough to show the error, but all together may be.
-    stretch = line.problem.rng.uniform(0.8, 0.95)
-    again = Line(line.problem, line.entries, line.direction * stretch, line.eps)
-    joint = Evidence(again, climb(again))
-    return _try([joint], first) if (joint.reading.slope > 0) == (reading.slope > 0) else None
+    joint = _together(first)
+    return _try([joint], first) if joint else None
+
+
+def _together(first: Evidence) -> Evidence | None:
+    """A fresh line like the first, for an error too faint to show in any one entry."""
+    line, problem = first.line, first.line.problem
+    stretch = problem.rng.uniform(0.7, 1, line.entries.size)
+    again = Line(problem, line.entries, line.direction * stretch, line.eps)
+    reading = climb(again)
+    is_clean = reading.error * reading.step <= _CLEAN * problem.rounding(problem.size)
+    is_same = (reading.slope > 0) == (first.reading.slope > 0)
+    if is_same and (is_clean or abs(reading.slope) > _WIDE_MARGIN * reading.error):
+        return Evidence(again, reading)
+    return None
 
 
 def _try(fresh: list[Evidence], first: Evidence) -> Charge | None:

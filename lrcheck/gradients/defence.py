@@ -9,6 +9,7 @@ import numpy as np
 from lrcheck.gradients import directions
 from lrcheck.gradients.evidence import Evidence, measure
 from lrcheck.gradients.ladder import climb
+from lrcheck.gradients.lines import Line
 from lrcheck.gradients.noise import hidden_noise, is_stuck, shake, slope_to_origin
 from lrcheck.gradients.problem import Problem
 from lrcheck.gradients.readings import LONG_STEP
@@ -17,8 +18,8 @@ from lrcheck.gradients.vectors import norm
 __tracebackhide__ = True
 
 TOLERANCE = 1e-6  # A relative error below this is never held against a derivative.
-SMOOTH_SOLVER = 1e-5  # Of the largest entry: how far the slope of a solver's output may stray...
-_ROUGH_SOLVER = 1e-4  # ...how far when the solver gives itself away by roughness...
+SMOOTH_SOLVER = 1e-5  # Of the largest entry: how far the slope of a solver's output often strays...
+_ERRATIC_SOLVER = 6e-5  # ...how far is let through if the error is different elsewhere...
 LOOSE_SOLVER = 1e-3  # ...and how far before that is no longer a likely story.
 
 _ROUNDINGS = 2  # A derivative may be off by this many roundings of the terms that made it.
@@ -39,11 +40,10 @@ def allowance(evidence: Evidence) -> float:
     """How far a right claim may be from the truth along a line, by its own rounding."""
     line, claim = evidence.line, evidence.line.problem.claim
     eps = float(line.problem.layout.spread(claim.precisions)[line.entries].max())
-    size, largest = _sizes(evidence)
     step = evidence.reading.step
     bend = abs(line.sample(step).residual + line.sample(-step).residual) / step**2
     curvature = 0.0 if _passes_zero(evidence) or not bend > 0 else bend  # Acts on x's last digit.
-    return TOLERANCE * size + eps * (_ROUNDINGS * largest + curvature) + line.slack
+    return TOLERANCE * line.effect + eps * (_ROUNDINGS * _largest(line) + curvature) + line.slack
 
 
 def is_kinked(evidence: Evidence) -> bool:
@@ -64,7 +64,6 @@ class Defence:
         reach = max(_passes_zero(e) * float(np.abs(e.line.direction).max()) for e in confirmed)
         width = min(max(_SHAKE_WIDTH, 4 * self._eps), shortest / 30)  # Well inside any ripple.
         self._noise = shake(problem, width, reach)
-        self._systematic: dict[int, bool] = {}
 
     def clears(self, evidence: Evidence) -> bool:
         """Whether noise in the derivative, hidden rounding in f or a solver accounts for it."""
@@ -73,13 +72,13 @@ class Defence:
             return True
         if not line.steepest_chord(0, 1) and reading.excess < _SHARP * self._problem.size:
             return True  # f never moved, so nothing shows how coarsely it is rounded.
-        noise = self._problem.noise or hidden_noise(line)
+        noise = max(self._problem.noise, hidden_noise(line))
         if noise and climb(line, noise=noise).excess <= 0:
             self._problem.noise = noise
             return True
-        return self._could_be_solver(evidence, SMOOTH_SOLVER) or (
-            self._could_be_solver(evidence, _ROUGH_SOLVER) and _is_rough(evidence)
-        )
+        can_move = self._problem.derive and evidence.entry is not None
+        is_slight = _is_within(evidence, _ERRATIC_SOLVER if can_move else SMOOTH_SOLVER)
+        return is_slight and not self._recurs(evidence, _SLIGHT / 5)
 
     def doubt(self, evidence: Evidence) -> Doubt | None:
         """What about x itself might account for it."""
@@ -89,10 +88,11 @@ class Defence:
             return Doubt.KINK
         if excess < min(_PLATEAU_ROUNDINGS * self._eps, _SLIGHT) * self._slope_to_origin:
             is_lost = evidence.reading.flat or is_stuck(evidence.line)
-            if is_lost or not self._is_systematic(evidence):
+            if is_lost or not self._recurs(evidence, _SLIGHT / 5):
                 return Doubt.PLATEAU
-        is_loose = self._could_be_solver(evidence, LOOSE_SOLVER) and _is_rough(evidence)
-        return Doubt.SOLVER if is_loose else None
+        can_move = self._problem.derive and evidence.entry is not None
+        is_loose = can_move and _is_within(evidence, LOOSE_SOLVER) and _is_rough(evidence)
+        return Doubt.SOLVER if is_loose and not self._recurs(evidence, 5 * _SLIGHT) else None
 
     @cached_property
     def _slope_to_origin(self) -> float:
@@ -102,35 +102,31 @@ class Defence:
     def _elsewhere(self) -> Problem | None:
         return self._problem.moved_to(directions.displace(self._problem, _ELSEWHERE)[0])
 
-    def _could_be_solver(self, evidence: Evidence, limit: float) -> bool:
-        size, largest = _sizes(evidence)
-        if not self._problem.derive or evidence.entry is None:
-            limit = min(limit, 3 * SMOOTH_SOLVER)  # No second point will speak for the accuser.
-        if evidence.reading.excess > min(limit * largest, 50 * limit * size):
-            return False
-        return not self._is_systematic(evidence)
-
-    def _is_systematic(self, evidence: Evidence) -> bool:
+    def _recurs(self, evidence: Evidence, within: float) -> bool:
         """Whether elsewhere the error is the same, or the same multiple of the claim or of x."""
-        if (entry := evidence.entry) is None:
+        if (entry := evidence.entry) is None or not (other := self._elsewhere):
             return False
-        if entry not in self._systematic and (other := self._elsewhere):
-            here, there = evidence.as_entry(), measure(other, entry).as_entry()
-            lack = here.measured - here.claimed
-            growths = np.array([1, there.claimed, other.x[entry]])
-            growths /= [1, here.claimed, self._problem.x[entry]]
-            misfits = np.abs((there.measured - there.claimed) / growths - lack)
-            allowed = _SLIGHT * abs(lack) + here.error + there.error / np.abs(growths)
-            self._systematic[entry] = bool(((misfits <= allowed) & (allowed < abs(lack) / 2)).any())
-        return self._systematic.get(entry, False)
+        here, there = evidence.as_entry(), measure(other, entry).as_entry()
+        lack = here.measured - here.claimed
+        growths = np.array([1, there.claimed, other.x[entry]])
+        growths /= [1, here.claimed, self._problem.x[entry]]
+        misfits = np.abs((there.measured - there.claimed) / growths - lack)
+        allowed = within * abs(lack) + here.error + there.error / np.abs(growths)
+        return bool(((misfits <= allowed) & (allowed < abs(lack) / 2)).any())
 
 
-def _sizes(evidence: Evidence) -> tuple[float, float]:
-    """The claimed slope along a line, and what it would be if all entries were the largest."""
-    line, problem = evidence.line, evidence.line.problem
-    size = line.effect
+def _is_within(evidence: Evidence, limit: float) -> bool:
+    """Whether a discrepancy is this small beside the largest entry, and small beside its own."""
+    return evidence.reading.excess <= limit * min(
+        _largest(evidence.line), 50 * evidence.line.effect
+    )
+
+
+def _largest(line: Line) -> float:
+    """The slope along a line if each of its entries had the largest effect of any."""
+    problem = line.problem
     reach = norm(line.direction / problem.wide_scale[line.entries])
-    return size, max(size, float(np.abs(problem.claim.entries * problem.x).max()) * reach)
+    return max(line.effect, float(np.abs(problem.claim.entries * problem.x).max()) * reach)
 
 
 def _is_rough(evidence: Evidence) -> bool:

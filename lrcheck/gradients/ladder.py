@@ -94,6 +94,8 @@ def _walk(line: Line, side: int, goal: float, noise: float) -> tuple[Reading, Re
             inside = abs(best.slope) + best.error - abs(best.gap) * (1 + _FINE_STAIRS)
             if goal and inside <= goal and not best.flat:
                 return best, None
+        elif rung.step > LONG_STEP / 2 and rung.error > _LEAP**2 * best.error and not best.flat:
+            break  # Curvature has taken over, and f need not be called further afield.
     return best._replace(cramped=is_last and best.step * best.ratio ** (DEPTH + 1) > 1), None
 
 

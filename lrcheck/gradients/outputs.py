@@ -60,11 +60,12 @@ class Outputs:
     def check(self, pull: Pull, code: Code | None, transposed: Pull | None = None) -> Report:
         """The first weighting's report, unless one for the smaller outputs finds a mismatch."""
         reports: list[Report] = []
-        for weights in self._weightings():
+        for weights, noise in self._weightings():
             target, x = Weighted(self.question.code, self.layout, weights), self.question.x
             derive = partial(pull, weights)
             bounds, rng = self.question.bounds, self.question.rng
             problem = Problem(target, x, self.value, derive(x), code and derive, bounds, rng)
+            problem.noise = noise
             with quietly():
                 if not reports:
                     require_own_results(code, problem)
@@ -74,16 +75,22 @@ class Outputs:
             reports.append(report)
         return reports[0]
 
-    def _weightings(self) -> Iterator[Vector]:
-        """Weights under which no output drowns the rest; then weights for those left unseen."""
+    def _weightings(self) -> Iterator[tuple[Vector, float]]:
+        """Weights under which no output drowns the rest; then weights for those left unseen.
+
+        Each comes with its noise: a tiny output may be what is left of terms of an ordinary size.
+        """
         sizes = np.fmax(np.abs(self.value), _DOMINANCE * self._movement())
         chosen = self.layout.release(np.ones(sizes.size))
+        ordinary = min(float(sizes.max(initial=0)), max(median(sizes), 1.0))
+        has_tiny = ((sizes > 0) & (sizes < _DOMINANCE * ordinary)).any()
+        noise = self.layout.eps * ordinary if has_tiny else 0.0
+        typical = max(median(sizes), _DOMINANCE * ordinary) or 1.0
         for _ in range(_MOST_WEIGHTINGS):
-            typical = median(chosen * sizes) or 1.0
             weights = directions.scatter(self.question.rng, chosen, None)
-            yield self.layout.round(weights * (typical / np.maximum(sizes, typical)))
-            chosen = chosen * ((sizes > 0) & (sizes < _DOMINANCE * typical))
-            if not chosen.any():
+            yield self.layout.round(weights * (typical / np.maximum(sizes, typical))), noise
+            chosen = chosen * ((sizes > noise / _DOMINANCE) & (sizes < _DOMINANCE * typical))
+            if not (typical := median(chosen * sizes)):
                 return
 
     def _movement(self) -> Vector:

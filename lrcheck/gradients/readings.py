@@ -13,6 +13,7 @@ LONG_STEP = 0.03  # Beyond this fraction of x, three steps rarely cancel the cur
 
 _RATIO = 2.1  # Not 2: steps in a power-of-two ratio share their rounding errors.
 _SPARE = 4  # A longer step costs at most an extrapolation, and a shorter one a whole ladder.
+_LUCK = 10  # An error might cancel against curvature, and so look this many times smaller.
 _ROUNDINGS = 6.0  # Room for the several roundings that a computed f has behind it.
 
 
@@ -69,7 +70,8 @@ def glance(line: Line, goal: float) -> Reading | None:
     side = 1 if math.isnan(behind) else -1 if math.isnan(ahead) else BOTH_SIDES
     for depth in range(1, DEPTH + 1):
         found = line.estimate([h * _RATIO**k for k in range(depth)], _RATIO, side)
-        if abs(found.slope) + found.gain * found.rounding <= goal:
+        if (miss := abs(found.slope) + found.gain * found.rounding) <= goal:
+            error = min(goal, goal / _LUCK**2 + _LUCK * miss)
             chord = line.steepest_chord(h, h)
-            return Reading(0.0, goal, 0.0, h, _RATIO, side, not chord, h >= LONG_STEP, chord)
+            return Reading(0.0, error, 0.0, h, _RATIO, side, not chord, h >= LONG_STEP, chord)
     return None

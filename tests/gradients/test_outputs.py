@@ -53,11 +53,23 @@ def test_the_wrong_entry_is_named_with_its_true_value(form):
 @pytest.mark.parametrize("form", CHECKS)
 @pytest.mark.parametrize("row", [0, 3])
 def test_no_output_hides_another(form, row):
-    sizes = np.array([1e-12, 1, 1, 1e12])[:, None]
+    sizes = np.array([1e-9, 1, 1, 1e12])[:, None]
     assert CHECKS[form](lambda x: sizes[:, 0] * layer(x), lambda x: sizes * jacobian(x), X)
     claimed = sizes * np.where(np.arange(4) == row, 1.01, 1)[:, None]
     with pytest.raises(Mismatch):
         CHECKS[form](lambda x: sizes[:, 0] * layer(x), lambda x: claimed * jacobian(x), X)
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+@pytest.mark.parametrize("seed", range(4))
+def test_outputs_that_are_tiny_by_cancellation_are_not_blamed(dtype, seed):
+    def vjp(x, v):
+        return -2 * np.tanh(x) * (1 - np.tanh(x) ** 2) * v
+
+    x = 10 * np.random.default_rng(seed).normal(size=20).astype(dtype)
+    assert check_vjp(lambda u: 1 - np.tanh(u) ** 2, vjp, x)
+    with pytest.raises(Mismatch):
+        check_vjp(lambda u: 1 - np.tanh(u) ** 2, lambda u, v: 1.01 * vjp(u, v), x)
 
 
 def test_a_transposed_jacobian_is_named():

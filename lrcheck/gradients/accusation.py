@@ -53,7 +53,8 @@ def _together(first: Evidence) -> Evidence | None:
     stretch = problem.rng.uniform(0.7, 1, line.entries.size)
     again = Line(problem, line.entries, line.direction * stretch, line.eps)
     reading = climb(again)
-    is_clean = reading.error * reading.step <= _CLEAN * problem.rounding(problem.size)
+    limit = 0.0 if problem.noise else _CLEAN * problem.rounding(problem.size)
+    is_clean = reading.error * reading.step <= limit
     is_same = (reading.slope > 0) == (first.reading.slope > 0)
     if is_same and (is_clean or abs(reading.slope) > _WIDE_MARGIN * reading.error):
         return Evidence(again, reading)

@@ -13,7 +13,8 @@ _SHAKES = 3  # Pairs of points beside x at which the derivative is sampled...
 _SHAKES_AT_TIES = 12  # ...and enough of them to break a tie in more than one way.
 _NOISE_POINTS = 10  # Six more than the cubic that is fitted to them needs.
 _LARGEST_TERM = 1e4  # Roughness beyond the rounding of such a term is a feature of f, not noise.
-_STRAIGHT = 1e-3  # A line that bends less than this over the size of x shows no feature of f.
+_SHORT = 0.01  # A fraction of x that lies within one stair, yet shows the curvature of f...
+_STRAIGHT = 1e-4  # ...so that a line that bends less than this over it has none.
 
 
 def shake(problem: Problem, width: float, least: float = 0.0) -> Vector:
@@ -60,7 +61,7 @@ def hidden_noise(line: Line) -> float:
     noise = float(np.abs(np.polyval(np.polyfit(nodes, residuals, 3), nodes) - residuals).max())
     if not 4 * roundings.max() < noise < _LARGEST_TERM * problem.grain:
         return 0.0
-    ahead, behind = line.sample(1.0).change, line.sample(-1.0).change
+    ahead, behind = line.sample(_SHORT).change / _SHORT, line.sample(-_SHORT).change / _SHORT
     is_straight = abs(ahead + behind) <= _STRAIGHT * abs(ahead)
     terms = max(
         is_straight * abs(ahead) / np.abs(line.direction).max(), abs(far.sample(0.5).change)

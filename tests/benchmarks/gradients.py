@@ -59,7 +59,9 @@ def score_ours(problems, seeds):
 
 
 def score_peers(problems):
-    print("| Checker | Right rejected | Fully right | Without times 1.0001 | Median calls |")
+    print(
+        f"| Checker, on {len(problems)} problems | Right rejected | Fully right | Without times 1.0001 | Median calls |"
+    )
     print("|---|---|---|---|---|")
     for checker in "lrcheck", *PEERS:
         results = [_try_all(checker, *cases(build, 0)) for build in problems.values()]
@@ -69,6 +71,12 @@ def score_peers(problems):
         calls = median(calls for _, calls in results)
         print(f"| {checker} | {rejected} | {right} | {nearly} | {calls:g} |", flush=True)
     print()
+
+
+def _small(problems):
+    """Those that the peers which probe every entry can finish in seconds."""
+    rng = np.random.default_rng(0)
+    return {name: build for name, build in problems.items() if build(rng)[2].size < 200}
 
 
 def _try_all(checker, f, x, gradients):
@@ -81,8 +89,7 @@ def _try_all(checker, f, x, gradients):
 
     def counted(point):
         calls[-1] += 1
-        point = np.asarray(point, x.dtype)
-        return remembered(point.tobytes()) if x.size < 100 else f(point)
+        return remembered(np.asarray(point, x.dtype).tobytes())
 
     for kind, grad in gradients.items():
         calls.append(0)
@@ -124,7 +131,7 @@ def main():
         score_ours(problems, range(20 if full else 1))
     false_alarms(100_000 if full else 1000)
     if full:
-        score_peers(PROBLEMS)
+        score_peers(_small(PROBLEMS))
 
 
 if __name__ == "__main__":

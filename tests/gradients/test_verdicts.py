@@ -50,6 +50,7 @@ def test_right_gradients_are_never_accused(points, checks, most_inconclusive, dt
         ("variance", np.full(3, 1.5866544857588871)),
         ("middle value", np.array([3, 3, 3, 1.3, 1.3, 3])),
         ("cross-entropy", np.float32([10, -10])),
+        ("cross-entropy", np.float32([2.0**-23])),
         ("norm", np.full(6, 1e-300)),
     ],
 )

@@ -1,8 +1,11 @@
 """A time limit that works on any thread and any platform, without signals."""
 
 import ctypes
+import gc
+import sys
 import threading
 import time
+import traceback
 from collections.abc import Callable
 from typing import TypeVar
 
@@ -39,7 +42,7 @@ def within(
     def watch() -> None:
         while not over.wait(max(end - clock(), RETRY_SECONDS)) and running:
             with sending:
-                if running and clock() >= end:
+                if running and clock() >= end and not _is_collecting(worker.value):
                     interruption = ctypes.py_object(_Interruption)
                     ctypes.pythonapi.PyThreadState_SetAsyncExc(worker, interruption)
 
@@ -56,3 +59,10 @@ def within(
         with sending:
             running.clear()
         raise TimeoutError from None
+
+
+def _is_collecting(thread: int) -> bool:
+    """Whether the garbage collector is in a callback, where an exception is only printed."""
+    callbacks = {getattr(callback, "__code__", None) for callback in gc.callbacks}
+    stack = traceback.walk_stack(sys._current_frames()[thread])
+    return any(frame.f_code in callbacks for frame, _ in stack)

@@ -67,6 +67,13 @@ INSIDE = [
     claim(total(exp(A[i])), ">=", m + total(A[i])),
     claim(total(m - i + A[i] ** 2), ">=", 0),
     claim(Abs(c), ">=", 0),
+    claim(total(delta(i, 1) + delta(i, k)), "=", 2, k >= 1, k <= m),
+    claim(total(delta(i, 1) * delta(i, m)), "=", delta(m, 1)),
+    claim(
+        total(Piecewise((5, Eq(A[i], 0)), (2, True))), "=", 5 * m - 3 * total(sp.sign(A[i]) ** 2)
+    ),
+    claim(total(1 / (1 + exp(x + A[i]))), "=", m - total(1 / (1 + exp(-x - A[i])))),
+    claim(D(total(A[i]) + Sum(A[i], (i, 0, m)), A[k]), "=", 2 - delta(k, 0)),
     claim(total(Abs(i - 1)), "=", total(i - 1)),
     claim(sqrt(u * (u + 1) * c), "=", sqrt(u) * sqrt(u + 1) * sqrt(c)),
 ]
@@ -91,7 +98,12 @@ OUTSIDE = [
     claim(Abs(total(c * A[i]) ** 2), "=", total(c * A[i]) ** 2),
     claim(Abs(total(log(A[i])) ** 2), "=", total(log(A[i])) ** 2),
     claim(sp.Mul(x + 1, x + 1, evaluate=False), "=", x + 1),
+    claim(x**a, "=", 1, Eq(x, 0), a < 0),
     # Signs.
+    claim(x**2 + x * y, ">=", 0),
+    claim(x**2 + x + x * y**2 / (1 + y**2), ">", 0),
+    claim(total(Piecewise((5, Eq(A[i], 0)), (2, True))), "=", 2 * m),
+    claim(D(total(A[i]) + Sum(A[i], (i, 0, m)), A[k]), "=", 2),
     claim(sp.sign(u), "=", 1),
     claim(Piecewise((1, (x > 0) & (y > 0)), (0, True)), "=", Max(sp.sign(Max(x, y)), 0)),
     claim(exp(-x), ">", 1 - x),

@@ -1,0 +1,48 @@
+import gc
+import time
+
+import pytest
+
+from lrcheck.symbolic.deadlines import within
+
+
+def spin(seconds):
+    end = time.monotonic() + seconds
+    while time.monotonic() < end:
+        pass
+
+
+def test_a_result_in_time_is_returned_and_nothing_arrives_later():
+    assert within(0.2, lambda: 7) == 7
+    spin(0.3)
+
+
+def test_work_that_catches_every_exception_is_still_stopped():
+    def stubborn():
+        while True:
+            try:
+                spin(1)
+            except Exception:
+                continue
+
+    with pytest.raises(TimeoutError):
+        within(0.01, stubborn)
+
+
+def test_a_callback_of_the_garbage_collector_is_left_to_finish():
+    finished = []
+
+    def slow(phase, info):
+        if not finished:
+            spin(0.4)
+            finished.append(True)
+
+    def work():
+        gc.callbacks.append(slow)
+        gc.collect(0)
+        spin(60)
+
+    with pytest.raises(TimeoutError):
+        within(0.2, work)
+    gc.callbacks.remove(slow)
+    assert finished

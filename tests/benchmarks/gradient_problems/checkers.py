@@ -57,7 +57,7 @@ def _jax(f, grad, x, seed):
     def value(u):
         return np.asarray(f(np.asarray(u)), x.dtype)
 
-    def vjp(_, u):
+    def vjp(u):
         return value(u), lambda v: ((v * grad(np.asarray(u))).astype(x.dtype),)
 
     with jax.enable_x64():

@@ -40,9 +40,11 @@ def allowance(evidence: Evidence) -> float:
     """How far a right claim may be from the truth along a line, by its own rounding."""
     line, claim = evidence.line, evidence.line.problem.claim
     eps = float(line.problem.layout.spread(claim.precisions)[line.entries].max())
-    step = evidence.reading.step
-    bend = abs(line.sample(step).residual + line.sample(-step).residual) / step**2
-    curvature = 0.0 if _passes_zero(evidence) or not bend > 0 else bend  # Acts on x's last digit.
+    curvature = 0.0 if _passes_zero(evidence) else _bend(line, evidence.reading.step)
+    if evidence.entry is None:  # The line may be straight while each of its entries bends.
+        scrambled = line.direction * line.problem.rng.choice([-1, 1], line.entries.size)
+        across = Line(line.problem, line.entries, scrambled, line.eps)
+        curvature += 2 * _ROUNDINGS * _bend(across, LONG_STEP)
     return TOLERANCE * line.effect + eps * (_ROUNDINGS * _largest(line) + curvature) + line.slack
 
 
@@ -120,6 +122,12 @@ def _is_within(evidence: Evidence, limit: float) -> bool:
     return evidence.reading.excess <= limit * min(
         _largest(evidence.line), 50 * evidence.line.effect
     )
+
+
+def _bend(line: Line, step: float) -> float:
+    """The curvature along a line, by which the last digit of x moves the gradient."""
+    bend = abs(line.sample(step).residual + line.sample(-step).residual) / step**2
+    return 0.0 if math.isnan(bend) else bend
 
 
 def _largest(line: Line) -> float:

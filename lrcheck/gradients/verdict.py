@@ -132,7 +132,8 @@ def _constant(survey: Survey) -> Report | None:
     length = float(survey.scale.max())
     if not worst * length <= min(_CONSTANT_ROUNDINGS * problem.eps, 1) * max(problem.size, length):
         return None
-    if size and size > 10 * norm(shake(problem, problem.eps**0.5)[survey.entries]):
+    is_lost = size * length <= _CONSTANT_ROUNDINGS**0.5 * problem.noise
+    if not is_lost and size > 10 * norm(shake(problem, problem.eps**0.5)[survey.entries]):
         return None
     summary = f"f is flat here: it has no slope above {worst:.0e}, and none is claimed."
     return Report(Verdict.MATCH, summary, 2 * SMOOTH_SOLVER + _COARSEST_ROUNDINGS * problem.eps)

@@ -48,6 +48,7 @@ def test_right_gradients_are_never_accused(points, checks, most_inconclusive, dt
         ("log sigmoid", np.float32([3, 3])),
         ("log sigmoid", np.array([8.0, 9])),
         ("variance", np.full(3, 1.5866544857588871)),
+        ("variance", np.full(6, -1.7127173379096226)),
         ("middle value", np.array([3, 3, 3, 1.3, 1.3, 3])),
         ("cross-entropy", np.float32([10, -10])),
         ("cross-entropy", np.float32([2.0**-23])),
@@ -55,7 +56,7 @@ def test_right_gradients_are_never_accused(points, checks, most_inconclusive, dt
     ],
 )
 def test_rounding_and_ties_are_not_blamed_on_the_gradient(name, x):
-    for seed in range(3):
+    for seed in 0, 1, 2164:
         assert report_of(*degenerate.FUNCTIONS[name], x, seed).verdict != "mismatch"
 
 

@@ -5,19 +5,21 @@ import sys
 from dataclasses import replace
 from pathlib import Path
 
-from lrcheck.implementations.loading import Located, locate
+from lrcheck.implementations.loading import Located
 from lrcheck.reports import terminal
 from lrcheck.verification.batch import Batch
 from lrcheck.verification.results import Result, Status
 from lrcheck.verification.settings import Settings
 
+# By its path, since in a clone the name would find the sources and not what is installed.
+_REFERENCE = Path(__file__).parents[1] / "logistic" / "__init__.py"
 _FAULTY = Path(__file__).with_name("homework.py")
 _TIMEOUT = 300  # neither file hangs, and a slow machine must not look like a broken installation
 
 
 def run(options: argparse.Namespace) -> int:
     """Return 0 if the reference is found correct and the faulty file wrong."""
-    reference = locate("lrcheck.logistic")
+    reference = Located("lrcheck.logistic", _REFERENCE.name, _REFERENCE, None)
     faulty = Located(_FAULTY.name, _FAULTY.name, _FAULTY, None)
     with Batch(Settings(timeout=_TIMEOUT)) as batch:
         results = {result.target: result for result in batch.verify([reference, faulty])}

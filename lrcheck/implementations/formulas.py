@@ -72,6 +72,9 @@ _LOSSES: Terms = {
     _wrong_loss("the term for y = 0 is missing"): lambda y, a: -y * np.log(a),
     _wrong_loss("the term for y = 1 is missing"): lambda y, a: -(1 - y) * np.log(1 - a),
     _wrong_loss("log(a) stands for log(1 - a)"): lambda y, a: -np.log(a),
+    _wrong_loss("y·z is added, where it should be subtracted"): lambda y, a: (
+        -np.log(1 - a) + y * np.log(a / (1 - a))
+    ),
     SQUARED: lambda y, a: (a - y) ** 2,
     OUTER: lambda y, a: -y.sum() * np.log(a) - (1 - y).sum() * np.log(1 - a),
 }
@@ -79,6 +82,9 @@ _RESIDUALS: Terms = {
     None: lambda y, a: a - y,
     SQUARED: lambda y, a: (a - y) * a * (1 - a),
     OUTER: lambda y, a: a - y.mean(),
+    Mistake(
+        "sign", "the second term of dA has the wrong sign", "Use -y/a + (1 - y)/(1 - a).", "/ ?\\(1"
+    ): (lambda y, a: -y * (1 - a) - (1 - y) * a),
     Mistake("loss", "z stands for σ(z)", "Use dz = σ(z) - y.", r"-"): lambda y, a: (
         np.log(a / (1 - a)) - y
     ),
@@ -162,10 +168,11 @@ def training_set(index: int = 0) -> tuple[Array, Array, float]:
     rng = np.random.default_rng(index)
     X = np.repeat(rng.normal(size=(3, 20)), 2, axis=1)
     X = (X - X.mean(axis=1, keepdims=True)) / X.std(axis=1, keepdims=True)
-    Y = (np.array([[1.2, -1.0, 0.7]]) @ X + 0.8 > 0) * 1.0
+    z = np.array([[1.2, -1.0, 0.7]]) @ X + 1.3
+    Y = (z > 0) * 1.0
     Y[0, :12:2] = 1 - Y[0, 1:12:2]  # Six examples carry both labels, so no plane separates them.
     # One confident example is mislabelled, which moves the optimum of any other loss far away.
-    outlier = np.argmax(abs(np.array([[1.2, -1.0, 0.7]]) @ X + 0.8))
+    outlier = np.argmax(abs(z))
     Y[0, outlier] = 1 - Y[0, outlier]
     order = rng.permutation(Y.size)
     best = fit(X, Y)

@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from lrcheck.implementations.assembling import coverage, penalties
+from lrcheck.implementations.assembling.coverage import Weight
 from lrcheck.implementations.assembling.describing import Inferred, described
 from lrcheck.implementations.assembling.pairing import groups, part_of
-from lrcheck.implementations.assembling.variants import Variant, variants
+from lrcheck.implementations.assembling.variants import Variant, fit_variants, variants
 from lrcheck.implementations.calling.callees import Callee
 from lrcheck.implementations.calling.calls import Call
 from lrcheck.implementations.calling.parts import Evidence, Part, Scale
@@ -30,6 +31,7 @@ class Inference:
     found: tuple[Inferred, ...]
     not_checked: tuple[str, ...] = ()  # "name: why"
     gaps: tuple[str, ...] = ()  # what stands in the way of a pass
+    doubts: tuple[str, ...] = ()  # what stands in the way of "correct", which claims the most
 
 
 def infer(definitions: Definitions) -> Inference:
@@ -45,11 +47,12 @@ def infer(definitions: Definitions) -> Inference:
         state = recognise(definitions).narrowed_to(definitions.only)
         found = list(_implementations(state))
     omissions = list(coverage.omissions(state, definitions, found))
-    gaps = [str(omission) for omission in omissions if omission.bars_a_pass]
+    gaps = [str(omission) for omission in omissions if omission.weight == Weight.GAP]
     if not coverage.shows_the_model(definitions, found):
         gaps.append("no cost, gradient or training function was recognised")
+    doubts = [str(omission) for omission in omissions if omission.weight == Weight.DOUBT]
     judged = tuple(one for one in found if not one.doubt)
-    return Inference(judged, tuple(map(str, omissions)), tuple(gaps))
+    return Inference(judged, tuple(map(str, omissions)), tuple(gaps), tuple(doubts))
 
 
 def _implementations(state: Recognition) -> Iterator[Inferred]:
@@ -76,13 +79,12 @@ def _activation(activation: Activation, state: Recognition) -> Iterator[Inferred
 
 def _training(trainer: Trainer, state: Recognition) -> Iterator[Inferred]:
     if trainer.fit_settings:
-        note = "its steps are not plain gradient descent, so only where it ends is checked"
-        yield described(Variant({"fit": trainer}, note=note))
+        yield from map(described, fit_variants(trainer, state.context))
         return
     costs = (
         o.call.callee
         for found in state.evaluators
-        if (o := found.outputs.get("cost")) and not o.by_example
+        if (o := found.outputs.get("cost")) and o.call.slot("w")
     )
     has_own_cost = trainer.evidence == Evidence.RIGHT and not any(map(trainer.call.uses, costs))
     for variant in variants({"descend": trainer}, state.context):

@@ -97,8 +97,9 @@ def _worst(statuses: list[Status]) -> Status:
 def _conclusion(verdicts: list[Verdict], inference: Inference) -> tuple[Status, str]:
     """The worst status and its reason; but nothing passes while a main part is unchecked."""
     status = _worst([verdict.status for verdict in verdicts])
-    if status != Status.WRONG and inference.gaps:
-        return Status.UNCHECKED, inference.gaps[0]
+    obstacles = inference.gaps + (inference.doubts if status == Status.CORRECT else ())
+    if status != Status.WRONG and obstacles:
+        return Status.UNCHECKED, obstacles[0]
     first = next(verdict for verdict in verdicts if verdict.status == status)
     detail = next(finding.detail for finding in first.findings if finding.status == status)
     return status, detail and f"{first.name}: {first.fault.cause if first.fault else detail}"

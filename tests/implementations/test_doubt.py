@@ -16,6 +16,37 @@ UNCHECKED = {
         COST + "def gradient(t, X, y):\n    while True: t = sigmoid(t)",
         "still running",
     ),
+    "a predict that is not understood": (
+        COST + "def predict(t, text): return sigmoid(t[0] + len(text.split())) > 0.5",
+        "predict",
+    ),
+    "a cost in a closure": (
+        """
+        from scipy.optimize import minimize
+        def make_objective(X, y): return lambda w: losses(X @ w, y).mean() / np.log(2)
+        def fit(X, y): return minimize(make_objective(X, y), np.zeros(X.shape[1])).x
+        """,
+        "make_objective",
+    ),
+    "updates in place, and a sampler": (
+        """
+        def cost(t, X, y): return losses(X @ t, y).mean()
+        class Model:
+            def sample(self, X, y): return X[:1], y[:1]
+            def update_weights(self, X, y):
+                self.w = self.w - 0.1 * X.T @ (sigmoid(X @ self.w + self.b) - y) / len(y)
+            def update_bias(self, X, y):
+                self.b = self.b - 0.1 * np.mean(sigmoid(X @ self.w + self.b) - y)
+        """,
+        "update_weights",
+    ),
+    "a penalty out of reach": (
+        """
+        class Settings: l2 = 0.0
+        def cost(t, X, y): return losses(X @ t, y).mean() - Settings.l2 * t @ t
+        """,
+        "could not be switched on",
+    ),
     "an L1 penalty": (
         "def cost(t, X, y, lam): return losses(X @ t, y).mean() + 0.5 * abs(t).sum()",
         "not the L2",

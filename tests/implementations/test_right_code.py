@@ -205,19 +205,42 @@ RIGHT = {
         """,
         "weights of shape (n + 1, 1)",
     ),
-    "updates in place, a sampler and a solver": (
+    "a solver": (
         """
         from scipy.optimize import minimize
         def cost(t, X, y): return losses(X @ t, y).mean()
         def solve(t, X, y): return minimize(cost, t, args=(X, y)).x
-        class Model:
-            def sample(self, X, y): return X[:1], y[:1]
-            def update_weights(self, X, y):
-                self.w = self.w - 0.1 * X.T @ (sigmoid(X @ self.w + self.b) - y) / len(y)
-            def update_bias(self, X, y):
-                self.b = self.b - 0.1 * np.mean(sigmoid(X @ self.w + self.b) - y)
         """,
         "solve(",
+    ),
+    "parameters in a dict": (
+        """
+        def f1(params, X, y):
+            z = X @ params["W"] + params["b"]
+            dz = (sigmoid(z) - y) / len(y)
+            return losses(z, y).mean(), {"W": X.T @ dz, "b": dz.sum()}
+        """,
+        "params.b",
+    ),
+    "a dataclass like scikit-learn's, which scales its features": (
+        """
+        from dataclasses import dataclass
+        @dataclass
+        class Model:
+            lr: float = 0.1
+            epochs: int = 100
+            def fit(self, X, y):
+                self.classes_, self.mu, self.sd = np.unique(y), X.mean(0), X.std(0)
+                X, self.w, self.b = (X - self.mu) / self.sd, np.zeros(X.shape[1]), 0.0
+                for _ in range(self.epochs):
+                    e = sigmoid(X @ self.w + self.b) - y
+                    self.w, self.b = self.w - self.lr * e @ X / len(y), self.b - self.lr * e.mean()
+            def predict_proba(self, X):
+                a = sigmoid((X - self.mu) / self.sd @ self.w + self.b)
+                return np.c_[1 - a, a]
+            def predict(self, X): return self.classes_[self.predict_proba(X).argmax(axis=1)]
+        """,
+        "Model.predict(self.w, self.b, X)",
     ),
     "float32": (
         """

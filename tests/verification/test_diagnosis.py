@@ -59,6 +59,29 @@ def gradient(t, X, y):
     "wrong sign": "class LinearClassifier:\n"
     "    def cost(self, t, X, y): return losses(X @ t, y).mean()\n"
     "    def gradient(self, t, X, y): return X.T @ (y - sigmoid(X @ t)) / len(y)",
+    "away from the optimum": """
+def train(X, y, lr, epochs):
+    w, b, v = np.zeros(X.shape[1]), 0.0, 0
+    for _ in range(epochs):
+        v = 0.9 * v + X.T @ (sigmoid(X @ w + b) - y) / len(y)
+        w = w - lr * v
+    return w, b
+""",
+    "matches no known": GRADIENT.replace(
+        "X.T @ (sigmoid(X @ t) - y)", "(sigmoid(X @ t) - y)[:64] @ X[:64]"
+    ),
+    "no effect on where training ends": """
+from scipy.optimize import minimize
+def cost(t, X, y, lam): return losses(X @ t, y).mean() + lam * t @ t
+def train(X, y, lam=0.0): return minimize(cost, np.zeros(X.shape[1]), args=(X, y, 0)).x
+""",
+    "0.3333 times": """
+def gradient(t, X, y, lam=1): return (X.T @ (sigmoid(X @ t) - y) + lam * t) / len(y)
+def descend(t, X, y, gradient_function, alpha, steps, lam):
+    for _ in range(steps):
+        t = t - alpha * gradient_function(t, X, y)
+    return t
+""",
     "softmax's formula": GRADIENT + "def softmax(z): return np.exp(z) / np.exp(z).sum(axis=None)",
 }
 

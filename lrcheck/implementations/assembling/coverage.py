@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Iterator, Sequence
+from enum import IntEnum
 from typing import NamedTuple
 
 from lrcheck.implementations.assembling.describing import Inferred
@@ -28,12 +29,19 @@ _SHOWS = {
     "descend": "gradient",
     "fit": "gradient",
 }
+_PARTS = r"predict|^_*(step|update)"
+
+
+class Weight(IntEnum):
+    NONE = 0
+    DOUBT = 1  # It may be part of the model, so the file is not called correct.
+    GAP = 2  # It is a main part, so the file does not pass at all.
 
 
 class Omission(NamedTuple):
     name: str
     why: str
-    bars_a_pass: bool
+    weight: Weight
 
     def __str__(self) -> str:
         return f"{self.name}: {self.why}"
@@ -43,22 +51,40 @@ def omissions(
     state: Recognition, definitions: Definitions, found: Sequence[Inferred]
 ) -> Iterator[Omission]:
     shown = {what for one in found if not one.doubt for what in _shown_by(one)}
-    for one in found:
-        if one.doubt:
-            yield Omission(one.implementation.name, one.doubt, not _shown_by(one) <= shown)
-    users = state.understood
+    for one in (one for one in found if one.doubt):
+        weight = Weight.DOUBT if _shown_by(one) <= shown else Weight.GAP
+        yield Omission(one.implementation.name, one.doubt, weight)
     for callee, error in state.left.items():
-        if not any(user.calls(callee) for user in users):  # Otherwise it ran inside one of them.
+        weight = _weight(callee, error, state, shown)
+        if weight or not any(user.calls(callee) for user in state.understood):
             why = str(error or "not recognised as part of a logistic regression")
-            is_stuck = isinstance(error, Stalled | endings.Undecided) and _trains(callee, users)
-            matters = is_stuck or _is_missed(callee, state, shown)
-            yield Omission(callee.name, why, matters and not _is_beside_the_point(callee, users))
+            yield Omission(callee.name, why, weight)
     for name, why in {} if definitions.only else definitions.skipped.items():
-        yield Omission(name, why, not _promised(name) <= shown)
+        is_part = _promised(name) or re.search(_PARTS, name.lower())
+        weight = Weight.DOUBT if is_part else Weight.NONE
+        yield Omission(name, why, weight if _promised(name) <= shown else Weight.GAP)
     for evaluator in state.evaluators:
         halves = {"dw", "db"} & set(evaluator.outputs)
         if len(halves) == 1 and evaluator.call.slot("X") and "gradient" not in shown:
-            yield Omission(evaluator.call.callee.name, f"it gives {min(halves)} alone", True)
+            yield Omission(evaluator.callee.name, f"it gives {min(halves)} alone", Weight.GAP)
+
+
+def _weight(
+    callee: Callee, error: BaseException | None, state: Recognition, shown: set[str]
+) -> Weight:
+    users, is_logistic = state.understood, callee.uses(LOGISTIC)
+    if _is_beside_the_point(callee, users):
+        return Weight.NONE
+    if any(user.calls(callee) for user in users):  # What it gives them was checked with them.
+        is_unseen_cost = is_logistic and "cost" in expected(callee) - shown
+        return Weight.DOUBT if is_unseen_cost else Weight.NONE
+    is_stuck = is_logistic and isinstance(error, Stalled | endings.Undecided)
+    wraps = any(callee.calls(user) for user in users if user.named(TRAINS))
+    if (is_stuck and not wraps) or _is_missed(callee, state, shown):
+        return Weight.GAP
+    is_named = expected(callee) or callee.named(TRAINS)
+    is_part = is_stuck or callee.named(_PARTS) or (is_logistic and is_named)
+    return Weight.DOUBT if is_part and not callee.uses(OTHER_MODELS) else Weight.NONE
 
 
 def shows_the_model(definitions: Definitions, found: Sequence[Inferred]) -> bool:
@@ -80,12 +106,6 @@ def _is_beside_the_point(callee: Callee, users: list[Callee]) -> bool:
     return (
         is_named_otherwise(callee) or callee.named(DRAWS + "|split|load") or callee.owner in bases
     )
-
-
-def _trains(callee: Callee, users: list[Callee]) -> bool:
-    """Whether it trains a logistic regression itself, and does not just wrap a checked trainer."""
-    wraps = any(callee.calls(user) for user in users if user.named(TRAINS))
-    return callee.uses(LOGISTIC) and not wraps
 
 
 def _is_missed(callee: Callee, state: Recognition, shown: set[str]) -> bool:

@@ -1,13 +1,16 @@
 """An inferred implementation, with what was inferred put into words."""
 
+import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from lrcheck.implementations.assembling.variants import Variant
+from lrcheck.implementations.calling.callees import Home
 from lrcheck.implementations.calling.calls import Call
 from lrcheck.implementations.calling.parts import Part, Scale
 from lrcheck.implementations.record import Implementation
 
+_OPTIONS = r"intercept|bias|_weight|batch|solver|method|momentum"
 _DIVISORS = {-1: "(2m²)", 0: "(2m)", 1: "2"}  # by `Penalty.power`
 
 
@@ -50,7 +53,16 @@ def _convention(variant: Variant, calls: list[Call]) -> Iterator[str]:
 
 
 def _departures(variant: Variant) -> Iterator[str]:
-    """Where the code departs from the course in a way that libraries do too."""
+    """Options that were not varied, and choices in which libraries too depart from the course."""
+    untried = {
+        slot.name
+        for call in _calls(variant)
+        for slot in call.callee.slots
+        if slot not in {*call.roles, *call.fixed} and re.search(_OPTIONS, slot.name)
+        if slot.home in (Home.PARAMETER, Home.CONSTRUCTOR)
+    }
+    if untried:
+        yield f"checked only with the default {' and '.join(sorted(untried))}"
     if variant.penalty.bias:
         yield "the bias is penalised too; the course and scikit-learn leave it free"
     scales = [part.scale for part in _sums(variant) if not part.by_example]

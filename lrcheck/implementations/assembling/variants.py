@@ -5,15 +5,22 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any
 
+import numpy as np
+
 from lrcheck.implementations.assembling import penalties
 from lrcheck.implementations.assembling.penalties import STRENGTH, Measured
 from lrcheck.implementations.calling.callees import Home, Slot
 from lrcheck.implementations.calling.parts import Part
 from lrcheck.implementations.calling.roles import is_called
+from lrcheck.implementations.formulas import training_set
+from lrcheck.implementations.guards import attempt
 from lrcheck.implementations.recognising.evaluators import Context
 from lrcheck.implementations.recognising.training import Trainer
 from lrcheck.implementations.record import Penalty
 
+_STRONG = 30.0  # a λ that, however it is scaled, must shrink the weights by more than _UNMOVED
+_UNMOVED = 1e-2
+_STRENGTHS = r"\b(l2|lam(b?da?)?|lmb?da?|reg|ridge)_?\b"
 _ONES_FIRST = r"[\[(]\s*(np\.)?ones\(.*\)\s*,\s*[A-Za-z]|insert\(\w+,\s*0"
 _OTHER_PENALTIES = r"\bsign\b|l1|lasso|elastic"
 
@@ -38,17 +45,45 @@ def variants(parts: Parts, context: Context) -> Iterator[Variant]:
     }
     slot = next(filter(None, [*working.values(), *slots.values()]), None)
     if not slot:
-        yield _with_fixed_penalty(parts, context)
+        yield (fixed := _with_fixed_penalty(parts, context))
+        yield from () if fixed.penalty.l2 or fixed.doubt else _out_of_reach(parts)
         return
+    context.penalised.extend(parts[name].callee for name in parts if working[name])
     plain = _setting(parts, slots, 0.0)
-    if not any(working.values()) and not _must_be_honoured(parts, slot):
+    if not any(working.values()) and not _must_be_honoured(parts, slot, context):
         yield replace(_with_fixed_penalty(plain, context), note=f"{slot.name} has no effect")
         return
     if not _is_inverse(switched, working):
         yield replace(_with_fixed_penalty(plain, context), setting=f"{slot.name}=0")
     able = {name: part for name, part in switched.items() if slots[name] or _shares(part, slot)}
     penalised = _measured(_setting(able, slots, STRENGTH), STRENGTH, context)
+    if not any(working.values()):  # Whatever penalty it has, that is not the one asked for.
+        penalised = replace(penalised, penalty=Penalty(STRENGTH))
     yield replace(penalised, setting=f"{slot.name}={STRENGTH:g}")
+
+
+def fit_variants(fit: Trainer, context: Context) -> Iterator[Variant]:
+    """Where training ends shows that a penalty is ignored, and too little to measure one."""
+    note = "it is not plain gradient descent, so only where it ends is checked, with no penalty"
+    yield Variant({"fit": fit}, note=note)
+    slot = penalties.named_option(fit, context.names)
+    yield from () if slot else _out_of_reach({"fit": fit})
+    if not slot or "decay" in slot.name or not _must_be_honoured({"fit": fit}, slot, context):
+        return
+    penalised = penalties.setting(penalties.switched_on(fit), slot, _STRONG)
+    if fit.fit_settings:  # Give a damped Newton's method the time to arrive.
+        rate, steps, copies = fit.fit_settings
+        penalised = replace(penalised, fit_settings=(rate, max(steps, 150), copies))
+    X, Y, _ = training_set()
+    ends = [end[0] for trainer in (fit, penalised) if (end := attempt(trainer, X, Y))]
+    if len(ends) == 2 and np.allclose(ends[0], ends[1], rtol=_UNMOVED):
+        yield Variant({"fit": penalised}, Penalty(_STRONG), f"{slot.name}={_STRONG:g}")
+
+
+def _out_of_reach(parts: Parts) -> Iterator[Variant]:
+    """Code that has a λ which we could neither see nor set has not been checked whole."""
+    if any(_has_weights(part) and part.callee.uses(_STRENGTHS) for part in parts.values()):
+        yield Variant(parts, doubt="its penalty could not be switched on")
 
 
 def _idle_option(
@@ -68,7 +103,7 @@ def _shares(part: Part | Trainer, slot: Slot) -> bool:
     return slot.home != Home.PARAMETER and _has_weights(part)
 
 
-def _must_be_honoured(parts: Parts, slot: Slot) -> bool:
+def _must_be_honoured(parts: Parts, slot: Slot, context: Context) -> bool:
     """An unused λ is often a placeholder, so that one optimiser can call any cost."""
     part = next(iter(parts.values()))
     callee = part.callee
@@ -80,7 +115,8 @@ def _must_be_honoured(parts: Parts, slot: Slot) -> bool:
     if is_switched or slot.home == Home.GLOBAL:
         return False
     if isinstance(part, Trainer):
-        return not any(is_called(other, callee) for other in callee.slots)
+        takes_functions = any(is_called(other, callee) for other in callee.slots)
+        return not takes_functions or any(map(part.call.uses, context.penalised))
     is_one_function = len(parts) > 1 and all(other.callee is callee for other in parts.values())
     return is_one_function or callee.named(r"reg(?!ress)|penal|l2|ridge")
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass
 from enum import StrEnum, auto
 from functools import cached_property
-from types import FunctionType
+from types import FunctionType, SimpleNamespace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,6 +16,7 @@ from lrcheck.implementations.calling.reading import Reading, is_own, plain_funct
 from lrcheck.implementations.definitions import Definitions
 
 REQUIRED = inspect.Parameter.empty
+FITTED = "as training leaves it"
 
 
 class Home(StrEnum):
@@ -32,10 +33,13 @@ class Slot:
     name: str
     home: Home
     default: Any = REQUIRED
+    bundle: str = ""  # the parameter that carries it, as `params` does in `params["w"]`
+    is_key: bool = False  # of that bundle, and not an attribute
 
     @property
     def spelling(self) -> str:
-        return {Home.ATTRIBUTE: "self.", Home.GLOBAL: "global "}.get(self.home, "") + self.name
+        prefixes = {Home.ATTRIBUTE: "self.", Home.GLOBAL: "global "}
+        return prefixes.get(self.home, self.bundle and f"{self.bundle}.") + self.name
 
 
 class Outcome(NamedTuple):
@@ -53,6 +57,8 @@ class Callee:
     member: Callable[..., Any] | None  # what to call; None for a method that needs an instance
     owner: type | None
     definitions: Definitions
+    # For a number of features, what training leaves on the instance beside the parameters
+    fitted: Callable[[int], Mapping[str, Any]] | None = None
 
     @cached_property
     def reading(self) -> Reading:
@@ -80,6 +86,9 @@ class Callee:
     @cached_property
     def slots(self) -> tuple[Slot, ...]:
         parameters = _parameters(self.member or self.function, Home.PARAMETER)
+        parameters = [
+            field for slot in parameters[not self.member :] for field in self._fields(slot)
+        ]
         if self.member:
             return (*parameters, *self._globals())
         options = [
@@ -87,7 +96,7 @@ class Callee:
             for init in list(self.setup.trees)[:1]
             for slot in _parameters(init, Home.CONSTRUCTOR)[1:]
         ]
-        return (*self._attributes(options), *parameters[1:], *options, *self._globals())
+        return (*self._attributes(options), *parameters, *options, *self._globals())
 
     def named(self, pattern: str) -> bool:
         return bool(re.search(pattern, self.name.rpartition(".")[2], re.IGNORECASE))
@@ -98,11 +107,19 @@ class Callee:
     def calls(self, other: "Callee") -> bool:
         return other.function is not self.function and other.function in self.reading.trees
 
-    def invoke(self, values: Mapping[Slot, Any]) -> Outcome:
+    def by_home(self, values: Mapping[Slot, Any]) -> dict[Home, dict[str, Any]]:
+        """The values as they are to be passed or set, in the order of the slots."""
         given: dict[Home, dict[str, Any]] = {home: {} for home in Home}
-        for slot in self.slots:
-            if slot in values:
-                given[slot.home][slot.name] = values[slot]
+        for slot in filter(values.__contains__, self.slots):
+            holder = given[slot.home]
+            if slot.bundle:
+                bundle = holder.setdefault(slot.bundle, {} if slot.is_key else SimpleNamespace())
+                holder = bundle if slot.is_key else vars(bundle)
+            holder[slot.name] = values[slot]
+        return given
+
+    def invoke(self, values: Mapping[Slot, Any]) -> Outcome:
+        given = self.by_home(values)
         homes = {name: self.reading.globals_read[name] for name in given[Home.GLOBAL]}
         before = {name: home[name] for name, home in homes.items() if name in home}
         try:
@@ -129,15 +146,24 @@ class Callee:
         names = sorted({*self.reading.attributes_written, *given[Home.ATTRIBUTE]})
         return Outcome(returned, {name: getattr(instance, name, None) for name in names}, arguments)
 
+    def _fields(self, slot: Slot) -> list[Slot]:
+        fields = self.reading.fields(slot.name) if slot.default is REQUIRED else {}
+        return [
+            Slot(key, slot.home, REQUIRED, slot.name, is_key) for key, is_key in fields.items()
+        ] or [slot]
+
     def _attributes(self, options: list[Slot]) -> Iterator[Slot]:
         """The attributes that may hold state, which those copied from an option do not."""
         values = dict(self.setup.attribute_values())
         for name in self.reading.attributes_read:
             value = values.get(name)
-            if not (isinstance(value, ast.Name) and value.id in (slot.name for slot in options)):
+            source = getattr(value, "id", None) if value else name  # A dataclass shows no source.
+            if source not in (slot.name for slot in options):
                 is_set = name in self.setup.attributes_written or hasattr(self.owner, name)
                 constant = value.value if isinstance(value, ast.Constant) else ...
                 constant = constant if isinstance(constant, bool | str | None) else ...
+                if self.fitted and name in self.fitted(1):
+                    is_set, constant = True, FITTED
                 yield Slot(name, Home.ATTRIBUTE, constant if is_set else None)
 
     def _globals(self) -> Iterator[Slot]:

@@ -1,12 +1,13 @@
 """One way to call a user's function with data in the reference convention."""
 
 from collections.abc import Iterator, Mapping
+from copy import deepcopy
 from dataclasses import dataclass, field, is_dataclass, replace
 from typing import Any
 
 import numpy as np
 
-from lrcheck.implementations.calling.callees import Callee, Home, Outcome, Slot
+from lrcheck.implementations.calling.callees import FITTED, Callee, Home, Outcome, Slot
 from lrcheck.implementations.calling.layouts import Layout
 from lrcheck.implementations.calling.roles import Roles, is_read
 from lrcheck.implementations.formulas import probe
@@ -71,10 +72,15 @@ class Call:
 
     def values(self, w: Array, b: Any, X: Array, Y: Array, **settings: Any) -> dict[Slot, Any]:
         settings = _SETTINGS | settings
-        return {
-            slot: settings[role] if role in settings else self.layout.value(role, w, b, X, Y)
-            for slot, role in self.roles.items()
-        } | dict(self.fixed)
+        values = {}
+        for slot, role in self.roles.items():
+            is_test_data = role == "X" and "test" in slot.name and slot is not self.slot(role)
+            data = w, b, -X if is_test_data else X, Y
+            values[slot] = settings[role] if role in settings else self.layout.value(role, *data)
+        if fitted := self.callee.fitted:
+            left = (slot for slot in self.callee.slots if slot.default is FITTED)
+            values |= {slot: deepcopy(fitted(len(X))[slot.name]) for slot in left}
+        return values | dict(self.fixed)
 
     def run(self, values: Mapping[Slot, Any]) -> Outcome:
         if self.trains:

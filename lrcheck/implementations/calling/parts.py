@@ -46,6 +46,7 @@ class Output:
     evidence: Evidence = Evidence.NAMED
     scale: Scale = Scale()
     by_example: bool = False  # a loss that is left for the caller to add up
+    by_class: bool = False  # probabilities in two columns, as in scikit-learn
 
     def native(self, outcome: Outcome, n: int, m: int) -> Array:
         """The quantity as it was returned, if its shape is one that the convention allows."""
@@ -66,6 +67,8 @@ class Output:
         is_strict = layout.is_strict and "X" in roles
         if self.quantity == "hessian":
             return [(n + 1, n + 1)]
+        if self.by_class:
+            return [(m, 2)]
         if self.by_example or self.quantity in ("probabilities", "predict"):
             return (
                 [(1, m)] if is_strict and "b" in roles else [(m,), (m, 1), (1, m), *[()] * (m == 1)]
@@ -91,6 +94,8 @@ class Output:
                 return native.sum()
             case "hessian":
                 return np.roll(native, layout.bias_last, axis=(0, 1))
+            case "probabilities" if self.by_class:  # A fault in either column shows in this.
+                return (native[:, 1] + 1 - native[:, 0]).reshape(1, -1) / 2
             case "predict" if layout.signed:
                 return (native.reshape(1, -1) + 1) / 2
         return native.reshape(1, -1)

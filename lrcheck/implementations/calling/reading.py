@@ -10,7 +10,10 @@ from functools import lru_cache
 from types import FunctionType, ModuleType
 from typing import Any
 
+import numpy as np
+
 _LIBRARIES = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
+_METHODS = {*dir(np.matrix), *dir(dict), *dir(list), "iloc", "loc", "to_numpy", "columns", "mm"}
 _FUNCTIONS = (ast.FunctionDef, ast.Lambda)
 
 
@@ -28,6 +31,23 @@ class Reading:
 
     def nodes(self) -> Iterator[ast.AST]:
         return (node for tree in self.trees.values() for node in ast.walk(tree))
+
+    def fields(self, name: str) -> dict[str, bool]:
+        """The keys (True) or attributes (False) taken from a variable that is no array."""
+        found = {}
+        for node in self.nodes():
+            match node:
+                case ast.Subscript(ast.Name(base), ast.Constant(str(key))) if base == name:
+                    found[key] = True
+                case ast.Attribute(ast.Name(base), key) if base == name and key not in _METHODS:
+                    found[key] = False
+        return found
+
+    def returned_names(self) -> list[str]:
+        """The names in the tuple that the function itself returns."""
+        nodes = ast.walk(next(iter(self.trees.values())))
+        values = [node.value for node in nodes if isinstance(node, ast.Return)]
+        return [_name(part) for value in values[-1:] for part in getattr(value, "elts", ())]
 
     def attribute_values(self) -> Iterator[tuple[str, ast.AST | None]]:
         """Each attribute that is assigned to, with the expression that it gets."""

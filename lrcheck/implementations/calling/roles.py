@@ -22,7 +22,7 @@ _HINTS = {
     r"|^(fit|add|use)_|(sample|class)_weight",
     "tolerance": r"tol|(^|_)eps",
     "threshold": r"thresh|cutoff",
-    "l2": r"lam|lmb|lmd|lbd|l2|(^|_)reg|decay|penalty",
+    "l2": r"lam|lmb|lmd|lbd|l2|(^|_)reg|decay|penalty|ridge",
     "rate": _RATE + r"|(^|_)(alpha|gamma)($|_)",
     "steps": r"iter|itr|epoch|steps|cycles",
     "m": r"^m$|^(n|num|no|nb|number)_\w*(sample|example|row|obs|data)",
@@ -102,7 +102,7 @@ def is_called(slot: Slot, callee: Callee) -> bool:
 
 
 def is_read(slot: Slot, callee: Callee) -> bool:
-    if slot.home != Home.PARAMETER:
+    if slot.home != Home.PARAMETER or slot.bundle:
         return True
     names = (getattr(node, "id", None) for node in ast.walk(callee.reading.trees[callee.function]))
     return slot.name in names
@@ -137,7 +137,7 @@ def _with_default(
     slot: Slot, named: str | None, prices: dict[str, int], *, trains: bool
 ) -> dict[str, int]:
     """An optional slot is set only to data, or to a setting that fits its default's type."""
-    if isinstance(slot.default, bool | str):
+    if not (slot.default is ... or slot.default is None or type(slot.default) in (int, float)):
         return {"unset": 0}
     fitting = {"b", "rate", "steps", "m", "d"} - (
         {"steps"} - {named} if type(slot.default) is float else set()
@@ -145,7 +145,7 @@ def _with_default(
     fitting |= {"tolerance"} if named == "tolerance" and slot.home != Home.GLOBAL else set()
     if not isinstance(slot.default, int | float):
         fitting |= {*DATA}
-    elif named not in ("m", "d"):
+    if named not in ("m", "d"):
         fitting -= {"m", "d"}
     if slot.home == Home.GLOBAL and slot.default is not ...:
         fitting &= {named}
@@ -162,7 +162,7 @@ def _may_repeat(slot: Slot, role: str) -> bool:
 
 def _disorder(slot: Slot, role: str, chosen: tuple[str, ...]) -> int:
     """People write w before b, X before Y, and the data before the settings."""
-    if slot.home != Home.PARAMETER:
+    if slot.home != Home.PARAMETER or slot.bundle:
         return 0
     last = chosen[-1] if chosen else "unset"
     is_apart = role in _FOLLOWS and last not in _FOLLOWS[role]

@@ -52,6 +52,7 @@ class Context:
     text: str
     names: dict[str, str] = field(default_factory=dict)  # slot name -> role
     layouts: list[Layout] = field(default_factory=list)
+    penalised: list[Callee] = field(default_factory=list)  # those whose λ has an effect
 
     def learn(self, call: Call, layouts: Iterable[Layout]) -> None:
         self.names.update({s.name: role for s, role in call.roles.items() if role in DATA})
@@ -95,9 +96,14 @@ def recognise(callee: Callee, context: Context) -> Evaluator | None:
         hint(s, callee, context.names) == r for s, r in likeliest.items()
     )
     limit = _FEW_ASSIGNMENTS if are_telling else _MAX_ASSIGNMENTS
+    best = None
     for names in readings_of_names(callee, context.names):
-        if found := _search(callee, names, context.text, probe(), limit):
-            return None if _is_a_step(found) else found
+        found = _search(callee, names, context.text, probe(), limit)
+        best = found if found and (not best or found.score > best.score + 1) else best
+        if best and (are_telling or best.evidence == Evidence.RIGHT):
+            break
+    if best:
+        return None if _is_a_step(best) else best
     if not callee.uses(_BATCH_WORDS):
         found = _search(callee, context.names, context.text, probe(m=1), _FEW_ASSIGNMENTS, SINGLE)
         return found if found and _is_convincing(found) else None

@@ -28,7 +28,7 @@ def results(call: Call, probe: Probe, index: int = 0) -> Results:
 
 def recognised(call: Call, probe: Probe, first: Results) -> dict[str, Output]:
     """The results whose values are those of a formula, right or mistaken."""
-    sizes = (1, probe.n, probe.n + 1, probe.m, (probe.n + 1) ** 2)
+    sizes = (1, probe.n, probe.n + 1, probe.m, 2 * probe.m, (probe.n + 1) ** 2)
     paths = [path for path, leaf in first.items() if leaf is not None and leaf.size in sizes]
     if not paths:
         return {}
@@ -97,7 +97,8 @@ def _readings(call: Call, probe: Probe, path: Path, values: Array) -> Iterator[O
             continue
         if match := probe.identify(quantity, part):
             by_example = quantity == "cost" and values.shape[1] > 1
-            yield Output(quantity, call, path, *judged(match, probe.m), by_example)
+            by_class = quantity == "probabilities" and values.shape[1] > probe.m
+            yield Output(quantity, call, path, *judged(match, probe.m), by_example, by_class)
     if "Y" not in roles and values.shape[1] == probe.m:
         labels = (values + 1) / 2 if call.layout.signed else values
         if evidence := _thresholds(labels, probe.logits):
@@ -113,6 +114,8 @@ def _candidates(call: Call, probe: Probe, values: Array) -> Iterator[tuple[str, 
         yield "db", values
     if size == probe.m and "w" in roles and "A" not in roles:
         yield "probabilities", values
+    if size == 2 * probe.m and "w" in roles:
+        yield "probabilities", values[:, 1::2]
     if size == probe.n and layout.bias == "separate":
         yield "dw", values
     if size == probe.n + 1 and layout.bias != "separate":

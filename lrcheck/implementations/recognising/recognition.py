@@ -2,13 +2,14 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cache
 from typing import Any
 
 from lrcheck.implementations.calling.callees import Callee, Slot, callees
 from lrcheck.implementations.calling.parts import Evidence
 from lrcheck.implementations.calling.roles import hint, is_called, is_read
 from lrcheck.implementations.definitions import Definitions, Unavailable
-from lrcheck.implementations.guards import Stalled
+from lrcheck.implementations.guards import Stalled, attempt
 from lrcheck.implementations.recognising import (
     activations,
     bystanders,
@@ -68,9 +69,26 @@ def _evaluator(callee: Callee, state: Recognition) -> bool:
 
 
 def _late_evaluator(callee: Callee, state: Recognition) -> bool:
-    if not _seems_to_train(callee, state) or callee.named(TRAINS):
+    """A second try, with the names that have been learned and the state that training sets."""
+    if callee.named(TRAINS):
+        return False
+    trainer = next(
+        (t for t in state.trainers if callee.owner and t.callee.owner is callee.owner), None
+    )
+    if (
+        trainer
+        and (leftovers := attempt(trainer.leftovers, 1))
+        and leftovers.keys() & {*callee.reading.attributes_read}
+    ):
+        callee = replace(callee, fitted=cache(trainer.leftovers))
+    elif not (_seems_to_train(callee, state) or _has_new_hints(callee, state)):
         return False
     return _add(evaluators.recognise(callee, state.context), state)
+
+
+def _has_new_hints(callee: Callee, state: Recognition) -> bool:
+    names = state.context.names
+    return any(hint(slot, callee, names) != hint(slot, callee, {}) for slot in callee.slots)
 
 
 def _trainer(callee: Callee, state: Recognition) -> bool:

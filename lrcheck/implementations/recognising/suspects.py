@@ -173,7 +173,8 @@ def _read(wanted: set[str], call: Call, first: Results, is_named: bool) -> dict[
     callee = call.callee
     is_template = not any(leaf is not None and leaf.any() for leaf in first.values())
     if is_template and not callee.uses(r"print|yield") and not callee.reading.attributes_written:
-        return outputs.completed({}, call, first, probe().n) or _unread(wanted, call)
+        found = {} if wanted == {"predict"} else outputs.completed({}, call, first, probe().n)
+        return found or _unread(wanted, call)
     if not callee.uses(LOGISTIC) or callee.uses(RESCALES):
         return {}
     if wanted == {"predict"}:

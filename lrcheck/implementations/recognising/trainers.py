@@ -27,10 +27,12 @@ from lrcheck.implementations.recognising.training import (
 from lrcheck.implementations.recognising.vocabulary import SOLVERS
 
 _ROLES = ("w", "b", "X", "Y", "steps", "rate", "l2", "m", "d", "tolerance", "spare")
+_WEIGHTS = r"^_?w|theta|beta|coef|param"
+_BIAS = r"^_?b_?$|bias|intercept"
 _MAX_ASSIGNMENTS = 24
 _MAX_PRICE = 2  # training is slow, so only likely assignments are tried
 _MAX_LINES = 300_000  # about a second of training
-_MAX_LINES_A_STEP = 5_000
+_MAX_LINES_A_STEP = 1_500  # a step by loops over the probe runs about 500
 _MAX_FITS = 4  # ways of calling that are given a whole training run
 _MAX_SHRINKAGE = 0.5  # a "step" that loses most of w is a gradient, not a step
 
@@ -42,12 +44,15 @@ def recognise(callee: Callee, context: Context, fixed: Mapping[Slot, Any]) -> Tr
     mistaken: list[Trainer] = []
     for roles in _assignments(callee, context):
         trainers = list(_trainers(callee, roles, context.text, fixed, patience))
+        trainers = [trainer for trainer in trainers if _has_a_bias(trainer)] or trainers
         found = _by_its_steps(trainers)
         if found and found.evidence == Evidence.RIGHT:
             return found
         if any(context.names.get(slot.name, role) != role for slot, role in roles.items()):
             continue  # A call that other functions contradict can acquit, but not accuse.
         ran += trainers
+        if len({id(one.call.roles) for one in ran if not one.call.slot("steps")}) >= _MAX_FITS:
+            break  # Each such call is a whole training run.
         mistaken += [found] if found else []
         if trainers and all(hint(slot, callee, {}) == role for slot, role in roles.items()):
             break  # The names leave no doubt that this is the call.
@@ -105,7 +110,8 @@ def _trainers(
 
 def _parameter_paths(sizes: dict[Path, int], call: Call, n: int) -> list[tuple[Path, ...]]:
     def sized(size: int) -> list[Path]:
-        return [path for path in sizes if sizes[path] == size]
+        found = [path for path in sizes if sizes[path] == size]
+        return sorted(found, key=lambda path: not re.search(_WEIGHTS, str(path[-1]).lower()))
 
     if call.layout.bias != "separate":
         return [(path,) for path in sized(n + 1)]
@@ -114,7 +120,7 @@ def _parameter_paths(sizes: dict[Path, int], call: Call, n: int) -> list[tuple[P
 
 
 def _is_bias(path: Path) -> bool:
-    return bool(re.search(r"^_?b_?$|bias|intercept", str(path[-1])))
+    return bool(re.search(_BIAS, str(path[-1])))
 
 
 def _by_its_steps(trainers: list[Trainer]) -> Trainer | None:
@@ -123,7 +129,7 @@ def _by_its_steps(trainers: list[Trainer]) -> Trainer | None:
         may_step_once = trainer.call.slot("w") and not trainer.callee.uses(SOLVERS)
         if not (trainer.call.slot("steps") or may_step_once):
             continue
-        lines = _MAX_LINES_A_STEP * (STEPS if trainer.call.slot("steps") else 1)
+        lines = _MAX_LINES_A_STEP * (2 * STEPS if trainer.call.slot("steps") else 1)
         brief = replace(trainer, call=replace(trainer.call, max_lines=lines))
         step = attempt(measure_step, brief, probe())
         if step and not trainer.call.slot("steps") and step.size * step.decay > _MAX_SHRINKAGE:
@@ -131,7 +137,7 @@ def _by_its_steps(trainers: list[Trainer]) -> Trainer | None:
         if step and _is_descent(step):
             return replace(trainer, evidence=Evidence.RIGHT)
         if step and abs(step.bias_size) < abs(step.size) * 1e-6:
-            if _forgets_its_bias(trainer):
+            if _has_a_bias(trainer) and not _may_leave_it(trainer):
                 return replace(trainer, evidence=Evidence.MISTAKEN)
         elif step and (not mistaken or (mistaken[1].mistake and not step.mistake)):
             mistaken = trainer, step
@@ -142,14 +148,16 @@ def _is_descent(step: Step) -> bool:
     return not step.mistake and step.size > 0 and isclose(step.size, step.bias_size, rel_tol=1e-3)
 
 
-def _forgets_its_bias(trainer: Trainer) -> bool:
-    """Whether a bias that never moves is a fault, and not just a model without one."""
-    is_optional = any(
-        isinstance(slot.default, bool) and re.search("bias|intercept", slot.name)
-        for slot in trainer.callee.slots
-    )
-    if not trainer.call.slot("steps") and trainer.paths[-1][0] == "attributes":
-        return False  # Another method may update it.
-    is_returned = trainer.paths == (("returned", 0), ("returned", 1))
-    is_bias = is_returned or _is_bias(trainer.paths[-1])
-    return bool(trainer.call.slot("b")) or (is_bias and not is_optional)
+def _has_a_bias(trainer: Trainer) -> bool:
+    """Whether it surely has a bias of its own, which a column of ones must not stand in for."""
+    callee, path = trainer.callee, trainer.paths[-1]
+    is_optional = any(s.default is False and re.search(_BIAS, s.name) for s in callee.slots)
+    if len(trainer.paths) < 2 or is_optional:
+        return False
+    names = dict(enumerate(callee.reading.returned_names())) if path[:-1] == ("returned",) else {}
+    return bool(trainer.call.slot("b")) or _is_bias((names.get(path[-1], path[-1]),))
+
+
+def _may_leave_it(trainer: Trainer) -> bool:
+    """A method that takes one step in w may leave b to another."""
+    return not trainer.call.slot("steps") and trainer.paths[-1][0] == "attributes"

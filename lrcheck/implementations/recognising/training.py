@@ -51,6 +51,13 @@ class Trainer:
     def callee(self) -> Callee:
         return self.call.callee
 
+    def leftovers(self, n: int) -> dict[str, Any]:
+        """What else it stores, such as its classes, or a scaling that here changes nothing."""
+        X = np.array([np.roll([1.0, -1, -1, 1, 1, -1, 1, -1], shift) for shift in range(n)])
+        outcome = self.outcome(X, np.resize([0.0, 1, 1], (1, 8)), learning_rate=RATE, steps=STEPS)
+        parameters = {path[1] for path in self.paths if path[0] == "attributes"}
+        return {name: value for name, value in outcome.attributes.items() if name not in parameters}
+
     def changing(self, change: Callable[[Call], Call]) -> "Trainer":
         return replace(self, call=change(self.call))
 

@@ -20,7 +20,7 @@ TRAINS = r"fit|train|optimi[sz]|descen[td]|ascent|learn|newton|sgd|(^|_)gd($|_)"
 SOMETHING_ELSE = r"mse|mae|squar|linear|ridge_reg|svm|percep|brier|numer|approx|check|accura"
 DRAWS = r"plot|draw|show|visuali"
 _CHORES = (
-    r"load|read|save|^main|accura|score$|precision|recall|f1|confusion|split|normali|standardi"
+    r"load|read|save|^main|accura|score$|precision|recall|confusion|split|normali|standardi"
     r"|scal|shuffle|init|feature|^add_|report|^get_params|^set_"
 )
 

@@ -19,6 +19,8 @@ TINY = _problem([2], 1.0, [[1, -1]], [1, 0])
 OBLONG = _problem([1, -2], 0.5, [[1, -1, 2, 0], [0, 1, 1, -1]], [1, 0, 0, 1])
 SQUARE = _problem([1, -2], 0.5, [[1, -1], [2, 1]], [0, 1])
 ORDINARY = (TINY, OBLONG, SQUARE, _problem([1, -2], 0.5, [[1], [2]], [1]))
+# More examples than a batch or a chunk usually holds
+LONG = _problem([1], 0.5, [[i % 7 - 3 for i in range(130)]], [i % 3 % 2 for i in range(130)])
 SATURATED = tuple(
     one_example(z, label=label) for z in (40, -40, 800, -800) for label in (True, False)
 )
@@ -37,7 +39,7 @@ def shrunk(problem: Problem, fails: Callable[[Problem], bool]) -> Problem:
 
     Hypothesis's own shrinking would add a tenth of a second for each failing property.
     """
-    if any(problem is fixed for fixed in (*ORDINARY, *SATURATED)):
+    if any(problem is fixed for fixed in (*ORDINARY, *SATURATED, LONG)):
         return problem
     limit = abs(logits(problem)).max()
     while smaller := next(

@@ -10,7 +10,7 @@ from lrcheck.implementations.guards import Stalled, quiet
 from lrcheck.implementations.inference import infer
 from lrcheck.implementations.loading import load
 from lrcheck.implementations.record import Changed, Implementation, Misshapen
-from lrcheck.properties.logistic.examples import ORDINARY, SATURATED, generated, shrunk
+from lrcheck.properties.logistic.examples import LONG, ORDINARY, SATURATED, generated, shrunk
 from lrcheck.properties.logistic.subject import CannotTell, Subject, Violated
 from lrcheck.strategies import Problem
 
@@ -81,6 +81,7 @@ class Property:
         drawn = generated(saturated=self.saturated, seed=seed, examples=examples)
         fixed = SATURATED if self.saturated else ORDINARY
         tried = (*fixed[: self.fixed], *drawn[:: -self.every])
+        tried += (LONG,) if self.every == 1 and not self.saturated else ()
         untold = []
         with quiet():
             for problem in tried:

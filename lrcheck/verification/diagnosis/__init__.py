@@ -3,7 +3,7 @@
 from lrcheck.implementations.guards import quiet
 from lrcheck.properties.logistic.running import Failure, Property
 from lrcheck.properties.logistic.subject import Subject, Violated
-from lrcheck.verification.diagnosis import conduct, lines, values
+from lrcheck.verification.diagnosis import conduct, lines, snippets, values
 from lrcheck.verification.diagnosis.replay import replay
 from lrcheck.verification.results import Fault
 
@@ -21,9 +21,9 @@ def diagnose(subject: Subject, fact: Property, failure: Failure) -> Fault:
             kind=cause.kind,
             cause=cause.cause,
             location=cause.location or lines.locate(again, cause.telltale),
-            example=again.example,
+            example=snippets.example(again),
             got=got,
             due=due,
             mend=cause.mend,
-            snippet=again.snippet,
+            snippet=snippets.snippet(again, due),
         )

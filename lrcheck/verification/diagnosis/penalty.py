@@ -25,7 +25,11 @@ def cause(subject: Subject, replay: Replay) -> Cause | None:
     if not found or not what:
         return None
     others = (measure(other, part) for other, part in subject.parts.items() if other != replay.name)
-    if found.is_absent and all(other and other.is_absent for other in others):
+    if (
+        subject.penalty.l2
+        and found.is_absent
+        and all(other and other.is_absent for other in others)
+    ):
         what = "the option that sets the penalty has no effect"
     return Cause("penalty", what, _MENDS[name], "" if found.is_absent else telltale(replay))
 
@@ -41,7 +45,7 @@ def _what(found: Measured, due: Penalty, name: str) -> str | None:
     if found.is_absent:
         if decay:
             return f"the penalty is missing from the {name}"
-        return f"the {name} penalises the bias alone" if abs(found.bias) > _ALIKE else None
+        return None
     if not found.is_quadratic:
         if (abs(found.weights) < _ALIKE * abs(found.weights).max()).any():
             return f"the {name} leaves a weight free of the penalty, where only the bias should be"

@@ -43,30 +43,11 @@ class Replay:
         """Where in the outcome the value at fault lies."""
         part = self.subject.parts[self.name]
         if isinstance(part, Trainer):
-            return (part.record,) if isinstance(part, History) else part.paths
+            error = self.failure.error
+            is_step = isinstance(error, Violated) and np.size(error.due) > 1
+            is_bias = is_step and np.allclose(error.got[1:], error.due[1:])  # type: ignore[attr-defined]
+            return (part.record,) if isinstance(part, History) else part.paths[-is_bias:]
         return (self.output.path if self.output else ("returned",),)
-
-    @property
-    def example(self) -> str:
-        return "; ".join(self._statements())
-
-    @property
-    def snippet(self) -> str:
-        *setup, call = self._statements()
-        shown = ", ".join(map(_reach, self.paths))
-        if isinstance(self.failure.error, Changed):
-            shown = ", ".join(slot.name for slot in self.values() if slot.home == Home.PARAMETER)
-            setup += [
-                f"{s.name} = {_spell(v)}"
-                for s, v in self.values().items()
-                if s.home == Home.PARAMETER
-            ]
-            call = f"{call.partition('(')[0]}({', '.join(f'{n}={n}' for n in shown.split(', '))})"
-        frames = ["import pandas as pd"] if self.call.layout.container == "frame" else []
-        due = f"  # due: {self.got_and_due()[1]}"
-        return "\n".join(
-            ["import numpy as np", *frames, *setup, f"result = {call}", f"print({shown}){due}"]
-        )
 
     def wrong_value(self) -> Any:
         """The wrong number or array, as the user's code holds it."""
@@ -102,29 +83,6 @@ class Replay:
             return value[1:] if self.output.quantity == "dw" else value[:1]
         return value
 
-    def _statements(self) -> list[str]:
-        given: dict[Home, dict[str, str]] = {home: {} for home in Home}
-        for slot, value in self.values().items():
-            given[slot.home][slot.name] = _spell(value)
-
-        def listed(home: Home) -> str:
-            names = [slot.name for slot in callee.slots if slot.home == home]
-            return ", ".join(f"{name}={given[home][name]}" for name in names if name in given[home])
-
-        callee = self.call.callee
-        statements = [f"{name} = {value}" for name, value in given[Home.GLOBAL].items()]
-        if callee.member:
-            return [*statements, f"{callee.name}({listed(Home.PARAMETER)})"]
-        owner, _, method = callee.name.rpartition(".")
-        new = (
-            f"{owner}({listed(Home.CONSTRUCTOR)})"
-            if callee.setup.trees
-            else f"object.__new__({owner})"
-        )
-        statements += [f"model = {new}"]
-        statements += [f"model.{name} = {value}" for name, value in given[Home.ATTRIBUTE].items()]
-        return [*statements, f"model.{method}({listed(Home.PARAMETER)})"]
-
 
 def replay(subject: Subject, failure: Failure) -> Replay:
     name, args, settings = failure.call
@@ -136,7 +94,7 @@ def replay(subject: Subject, failure: Failure) -> Replay:
         return Replay(subject, failure, name, part.call, lambda: part.values(piece))
     if not isinstance(part, Part):
         return _of_written(subject, failure)
-    output = _at_fault(part, subject, failure)
+    output = part.outputs[-1 if only_db_is_wrong(subject, failure) else 0]
     w, b, X, *labels = args
     Y = labels[0] if labels else np.zeros((1, X.shape[1]))
     if output.call.layout.labels == SINGLE:
@@ -146,22 +104,19 @@ def replay(subject: Subject, failure: Failure) -> Replay:
     )
 
 
-def _at_fault(part: Part, subject: Subject, failure: Failure) -> Output:
-    """db if it alone is wrong, and otherwise the first output."""
+def only_db_is_wrong(subject: Subject, failure: Failure) -> bool:
     error = failure.error
     if isinstance(error, Violated) and error.what == "[db, dw]":
         allowed = 2 * subject.allowed("gradient", error.problem)
-        return part.outputs[bool(np.all((abs(error.got - error.due) <= allowed)[1:]))]
-    return part.outputs[-1 if str(error).startswith("db ") else 0]
+        return bool(np.all((abs(error.got - error.due) <= allowed)[1:]))
+    return str(error).startswith("db ")
 
 
 def _of_written(subject: Subject, failure: Failure) -> Replay:
     """A callable that the user gave in the reference convention."""
     name, args, settings = failure.call
     part = subject.parts[name]
-    function = plain_function(part) or cast(
-        FunctionType, _of_written
-    )  # Without source, no line can be found.
+    function = plain_function(part) or cast(FunctionType, replay)  # Ours has no line to blame.
     callee = Callee(
         f"{subject.implementation.name}.{name}", function, part, None, Definitions(name, {})
     )
@@ -172,25 +127,3 @@ def _of_written(subject: Subject, failure: Failure) -> Replay:
         return dict(zip(parameters, map(copy, args), strict=False)) | named
 
     return Replay(subject, failure, name, Call(callee, {}, Layout()), values)
-
-
-def _reach(path: Path) -> str:
-    """An expression for what lies at this path in the call's outcome."""
-    match path:
-        case ("attributes", name, *keys):
-            base = f"model.{name}"
-        case ("returned", *keys):
-            base = "result"
-        case _:
-            return "result"
-    return base + "".join(f"[{key!r}]" for key in keys)
-
-
-def _spell(value: Any) -> str:
-    if function := plain_function(value):
-        return function.__name__
-    if type(value).__module__.startswith("pandas"):
-        return f"pd.{type(value).__name__}({value.to_numpy().tolist()})"
-    if isinstance(value, np.ndarray) and value.ndim:
-        return f"np.{'matrix' if isinstance(value, np.matrix) else 'array'}({value.tolist()})"
-    return repr(np.asarray(value).item() if isinstance(value, np.generic | np.ndarray) else value)

@@ -14,7 +14,7 @@ from lrcheck.properties.logistic.subject import Subject
 from lrcheck.strategies import Problem
 from lrcheck.verification.diagnosis import conduct, penalty
 from lrcheck.verification.diagnosis.cause import Cause
-from lrcheck.verification.diagnosis.replay import Replay
+from lrcheck.verification.diagnosis.replay import Replay, only_db_is_wrong
 
 SIZES = ((3, 7), (2, 5))  # (n, m) twice, to see what a wrong factor is made of
 ALIKE = 2e-3
@@ -32,8 +32,8 @@ _FACTORS: tuple[tuple[Callable[[int, int], float], str, str], ...] = (
 
 
 def cause(subject: Subject, fact: Property, replay: Replay) -> Cause | None:
-    quantity = replay.output.quantity if replay.output else {"cost": "cost"}.get(replay.name, "dw")
-    label = replay.output.label if replay.output else f"the {replay.name}"
+    quantity = replay.output.quantity if replay.output else _quantity(subject, replay)
+    label = replay.output.label if replay.output else quantity.replace("cost", "the cost")
     matches = [attempt(_identify, subject, quantity, n, m) for n, m in SIZES]
     if not (matches[0] and matches[1]):
         is_lucky = fact.attempt(subject, SQUARE) is None and replay.failure.problem is not SQUARE
@@ -51,6 +51,16 @@ def cause(subject: Subject, fact: Property, replay: Replay) -> Cause | None:
     ):
         return found
     return of_a_factor(label, ratios, is_summed, replay)
+
+
+def _quantity(subject: Subject, replay: Replay) -> str:
+    return (
+        "cost"
+        if replay.name == "cost"
+        else "db"
+        if only_db_is_wrong(subject, replay.failure)
+        else "dw"
+    )
 
 
 def _identify(subject: Subject, quantity: str, n: int, m: int) -> Match | None:

@@ -5,7 +5,7 @@ from math import isclose, log
 from lrcheck.implementations.formulas import probe
 from lrcheck.implementations.guards import attempt
 from lrcheck.implementations.recognising.histories import History
-from lrcheck.implementations.recognising.training import RATE, measure_step
+from lrcheck.implementations.recognising.training import RATE, Trainer, measure_step
 from lrcheck.properties.logistic.subject import Subject, Violated, brief
 from lrcheck.verification.diagnosis import conduct, penalty
 from lrcheck.verification.diagnosis.cause import UNKNOWN, Cause
@@ -32,6 +32,9 @@ def _of_a_record(subject: Subject, replay: Replay) -> Cause:
 
 def _of_an_ending(replay: Replay) -> Cause:
     error = replay.failure.error
+    if replay.subject.penalty.l2 and isinstance(replay.subject.parts["fit"], Trainer):
+        what = "the option that sets the penalty has no effect on where training ends"
+        return Cause("penalty", what, "Add lam / m * w to the gradient that it follows.")
     if isinstance(error, Violated) and not error.problem.w.any():
         return Cause("unfinished", "it returns zeros", "Return the trained weights.", RETURN)
     if isinstance(error, Violated) and error.got > log(2):

@@ -1,6 +1,7 @@
 """Why a call gave wrong numbers."""
 
 import re
+from functools import partial
 
 import numpy as np
 
@@ -42,7 +43,13 @@ def _truncation(error: Violated, replay: Replay) -> Cause | None:
             "dtype", "the result is stored in an integer array, which truncates it", mend, _INTEGERS
         )
     if replay.name != "predict" and not np.any(got):
-        return Cause("unfinished", "it returns zeros", "Finish the function and return its result.")
+        return Cause(
+            "unfinished",
+            "db is always zero"
+            if replay.output and replay.output.label == "db"
+            else "it returns zeros",
+            "Finish the function and return its result.",
+        )
     return None
 
 
@@ -55,6 +62,12 @@ def _grows_with_the_features(replay: Replay) -> bool:
     return values is not None and values[-1] != 0
 
 
+def _ignores_the_bias(replay: Replay) -> bool:
+    predict = partial(replay.subject.call, "predict", OBLONG.w)
+    high, low = (np.ravel(predict(b, OBLONG.X)) for b in (20.0, -20.0))
+    return bool(np.array_equal(high, low) and np.ptp(high))
+
+
 def _of_one_formula(error: Violated, replay: Replay) -> Cause:
     if replay.name == "predict":
         if not set(np.ravel(error.got)) <= {0, 1}:
@@ -64,6 +77,8 @@ def _of_one_formula(error: Violated, replay: Replay) -> Cause:
                 "Compare them with 0.5.",
                 RETURN,
             )
+        if _ignores_the_bias(replay):
+            return Cause("prediction", "the bias is left out of z", "Use z = w·x + b.", r"dot|@")
         what = "its labels are not those of a threshold at ½"
         return Cause(
             "prediction",

@@ -82,7 +82,7 @@ BUGS = {
     "flipping_labels_mirrors_parameters": {"cost": cost_plus(lambda w, X, Y: Y.mean() / 100)},
     "steps_follow_the_gradient": {"descend": reference(l2=0.01).descend},
     "recorded_cost_is_right": {"last_cost": lambda *a, **k: RIGHT.last_cost(*a, **k) * 1.02},
-    "fit_reaches_the_optimum": {"fit": reference(l2=5).fit},
+    "fit_reaches_the_optimum": {"fit": reference(l2=30).fit},
     "large_logits_stay_right": {"cost": textbook},
     "training_survives_large_logits": {"descend": logging_descent},
     "steps_stay_right_at_large_logits": {
@@ -95,6 +95,91 @@ BUGS = {
 def test_it_catches_its_bug(holds):
     with pytest.raises(AssertionError, match="But for reference"):
         holds(replace(RIGHT, **BUGS[str(holds)]), examples=40)
+
+
+def guarded_descent(X, Y, **settings):
+    w, b, _ = logistic.descend(X, Y, **settings)
+    np.log(logistic.probabilities(w, b, X) + 1e-9)
+    return w, b
+
+
+def squeezing_descent(X, Y, **settings):
+    return logistic.descend(X, np.squeeze(Y)[None, :], **settings)
+
+
+def picky_descent(X, Y, **settings):
+    if Y.min() == Y.max():
+        raise ValueError("there must be two classes")
+    return logistic.descend(X, Y, **settings)
+
+
+@pytest.mark.parametrize(
+    ("name", "descend", "message"),
+    [
+        ("training_survives_large_logits", guarded_descent, "argument of log"),
+        ("steps_follow_the_gradient", squeezing_descent, "IndexError"),
+        ("steps_follow_the_gradient", lambda X, Y, **_: (X[:, :1] * np.nan, 0.0), "finite"),
+    ],
+)
+def test_other_faults_of_training(name, descend, message):
+    with pytest.raises(AssertionError, match=message):
+        NAMED[name](Implementation(descend=descend), examples=10)
+
+
+@pytest.mark.parametrize("threshold", [0.4999, 0.5001])
+def test_a_threshold_slightly_off_on_either_side(threshold):
+    predict = Implementation(predict=lambda w, b, X: logistic.probabilities(w, b, X) > threshold)
+    with pytest.raises(AssertionError, match="the prediction"):
+        NAMED["predict_thresholds_at_half"](predict, examples=1)
+
+
+def test_a_fit_that_is_neither_near_nor_far_is_not_passed():
+    def short_by(excess):
+        def fit(X, Y):
+            w, b = logistic.fit(X, Y)
+            return w, b + np.sqrt(2 * excess / logistic.hessian(w, b, X)[0, 0])
+
+        return Implementation(fit=fit)
+
+    NAMED["fit_reaches_the_optimum"](short_by(0.002))
+    with pytest.raises(AssertionError, match="Cannot tell"):
+        NAMED["fit_reaches_the_optimum"](short_by(0.007))
+
+
+def test_a_fit_that_overflows_on_large_features():
+    fit = Implementation(fit=lambda X, Y: (np.exp(3 * X[:, :1]), 0.0))
+    with pytest.raises(AssertionError, match="finite"):
+        NAMED["training_survives_large_logits"](fit)
+
+
+def test_a_recorded_cost_may_leave_out_the_penalty():
+    penalised = reference(l2=3)
+
+    def last_cost(X, Y, **settings):
+        return RIGHT.cost(*penalised.descend(X, Y, **settings)[:2], X, Y)
+
+    NAMED["recorded_cost_is_right"](replace(penalised, last_cost=last_cost))
+
+
+def test_a_fault_among_tiny_features_alone_is_caught():
+    def hessian(w, b, X, Y):
+        return logistic.hessian(w, b, np.where(abs(X) < 1e-3, 1.5 * X, X))
+
+    with pytest.raises(AssertionError, match="the Hessian"):
+        NAMED["hessian_matches_oracle"](Implementation(hessian=hessian))
+
+
+def test_a_trainer_may_refuse_a_single_class():
+    subject = Subject(Implementation(descend=picky_descent))
+    assert NAMED["steps_follow_the_gradient"].failure(subject, seed=0, examples=40) is None
+
+
+def test_only_code_that_caps_its_loss_is_allowed_an_epsilon():
+    def with_error(w, b, X, Y):
+        z = abs(w.T @ X + b)
+        return RIGHT.cost(w, b, X, Y) + 1e-5 * np.mean(np.exp(np.minimum(z, 9)) * (z < 9))
+
+    assert Subject(Implementation(cost=with_error)).epsilon == 0
 
 
 def test_a_failure_on_a_generated_problem_shrinks():

@@ -23,6 +23,7 @@ _ERRATIC_SOLVER = 6e-5  # ...how far is let through if the error is different el
 LOOSE_SOLVER = 1e-3  # ...and how far before that is no longer a likely story.
 
 _ROUNDINGS = 2  # A derivative may be off by this many roundings of the terms that made it.
+_X_ROUNDINGS = 8  # It may also be that of a point this many roundings away, if they are fine.
 _PLATEAU_ROUNDINGS = 64  # The same beside a chord across a plateau, which understates the terms.
 _SHARP = 1e-3  # The relative error at which a slope has settled, as a singular one never does.
 _SLIGHT = 0.01  # A kink this small beside a discrepancy cannot be its cause.
@@ -44,8 +45,14 @@ def allowance(evidence: Evidence) -> float:
     if evidence.entry is None:  # The line may be straight while each of its entries bends.
         scrambled = line.direction * line.problem.rng.choice([-1, 1], line.entries.size)
         across = Line(line.problem, line.entries, scrambled, line.eps)
-        curvature += 2 * _ROUNDINGS * _bend(across, LONG_STEP)
-    return TOLERANCE * line.effect + eps * (_ROUNDINGS * _largest(line) + curvature) + line.slack
+        curvature += _bend(across, LONG_STEP)
+    wobble = eps + min(_X_ROUNDINGS * eps, SMOOTH_SOLVER)
+    return (
+        TOLERANCE * line.effect
+        + _ROUNDINGS * eps * _largest(line)
+        + wobble * curvature
+        + line.slack
+    )
 
 
 def is_kinked(evidence: Evidence) -> bool:

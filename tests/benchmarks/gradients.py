@@ -60,7 +60,8 @@ def score_ours(problems, seeds):
 
 def score_peers(problems):
     print(
-        f"| Checker, on {len(problems)} problems | Right rejected | Fully right | Without times 1.0001 | Median calls |"
+        f"| Checker, on {len(problems)} problems | Right rejected | Fully right "
+        "| Without times 1.0001 | Median calls |"
     )
     print("|---|---|---|---|---|")
     for checker in "lrcheck", *PEERS:

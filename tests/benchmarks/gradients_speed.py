@@ -59,9 +59,8 @@ def against_peers(full):
         slow = {k: contenders.pop(k) for k in ("torch gradcheck", "scipy check_grad") if n > 1000}
         times = _times(contenders) | (_times(slow, rounds=1) if full else {})
         for name, seconds in times.items():
-            print(
-                f"| {n} x {m} | {name} | {seconds * 1e3:.3g} ms | {seconds / times['lrcheck']:.1f} |"
-            )
+            ratio = seconds / times["lrcheck"]
+            print(f"| {n} x {m} | {name} | {seconds * 1e3:.3g} ms | {ratio:.1f} |")
     print()
 
 

@@ -164,6 +164,10 @@ def test_the_edge_of_the_domain_shortens_the_step_or_makes_it_one_sided(f, grad,
         check_gradient(f, lambda u: 1.01 * grad(u), x)
 
 
+def test_steps_shrink_to_fit_a_narrow_box():
+    assert check_gradient(sines, np.cos, X, bounds=(X - 1e-4, X + 1e-4)).calls <= 12
+
+
 def test_a_point_that_cannot_be_left_is_inconclusive_and_says_why():
     with pytest.raises(Inconclusive, match=r"could not be moved.*KeyError"):
         check_gradient({1.5: 2.0}.__getitem__, 1.0, 1.5)

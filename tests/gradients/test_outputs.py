@@ -72,6 +72,12 @@ def test_outputs_that_are_tiny_by_cancellation_are_not_blamed(dtype, seed):
         check_vjp(lambda u: 1 - np.tanh(u) ** 2, lambda u, v: 1.01 * vjp(u, v), x)
 
 
+def test_an_error_too_faint_for_any_one_entry_is_reported_along_a_direction():
+    x = np.random.default_rng(0).normal(size=2000).astype(np.float32)
+    with pytest.raises(Mismatch, match=r"along a direction \(summed over weighted outputs\)"):
+        check_vjp(np.sin, lambda u, v: 1.0001 * np.cos(u) * v, x)
+
+
 def test_a_transposed_jacobian_is_named():
     with pytest.raises(Mismatch, match="the matrix is transposed"):
         check_jacobian(layer, lambda x: jacobian(x).T, X)

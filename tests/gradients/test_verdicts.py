@@ -49,6 +49,7 @@ def test_right_gradients_are_never_accused(points, checks, most_inconclusive, dt
         ("log sigmoid", np.array([8.0, 9])),
         ("variance", np.full(3, 1.5866544857588871)),
         ("variance", np.full(6, -1.7127173379096226)),
+        ("variance", np.full(7, -0.47433298683443925)),
         ("middle value", np.array([3, 3, 3, 1.3, 1.3, 3])),
         ("cross-entropy", np.float32([10, -10])),
         ("cross-entropy", np.float32([2.0**-23])),
@@ -63,6 +64,12 @@ def test_rounding_and_ties_are_not_blamed_on_the_gradient(name, x):
 def test_a_singular_slope_that_f_is_too_coarse_to_show_is_not_blamed():
     report = report_of(lambda x: 1 + x * np.log(x), lambda x: np.log(x) + 1, 1e-200)
     assert report.verdict == "inconclusive"
+    report = report_of(lambda x: 1 + np.cbrt(x), np.cbrt(1e-200) ** -2 / 3, 1e-200)
+    assert report.verdict == "inconclusive"
+
+
+def test_a_claim_of_zero_does_not_pass_because_f_is_all_noise():
+    assert report_of(lambda x: sines(1e20 * x), np.zeros(4), X).verdict != "match"
 
 
 @pytest.mark.parametrize("value", [1e-200, 1e-12, 1e12, 1e200])
@@ -157,6 +164,10 @@ def _lasso_gradient(at_zero):
 @pytest.mark.parametrize("zeros", [2, 200])
 def test_any_subgradient_passes_at_a_kink(at_zero, zeros):
     assert check_gradient(_lasso, _lasso_gradient(at_zero), np.r_[X, np.zeros(zeros)])
+
+
+def test_a_lone_entry_on_a_kink_passes():
+    assert check_gradient(lambda x: max(x, 0), 0.25, 0.0)
 
 
 def test_a_claim_outside_a_kink_is_settled_nearby():

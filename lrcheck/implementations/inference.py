@@ -118,6 +118,8 @@ def _owes_labels(callee: Callee, state: Recognition) -> bool:
         return False
     if any(other.named("proba") and other.owner is callee.owner for other in others):
         return True  # The probabilities have a function of their own.
+    if callee.owner and callee.function not in vars(callee.owner).values():
+        return False  # A base class's `predict` serves regression too.
     promise = (callee.function.__doc__ or "").lower()
     is_meant = "probab" in promise and not re.search(r"label|0/1|0 or 1", promise)
     return not is_meant and not re.search(_THRESHOLDS, state.context.text)

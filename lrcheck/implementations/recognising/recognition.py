@@ -107,6 +107,8 @@ def _suspect(callee: Callee, state: Recognition) -> bool:
     if any(caller.calls(callee) for caller in state.understood) and not expected(callee):
         return False
     if _seems_to_train(callee, state):
+        if any(one.evidence == Evidence.RIGHT for one in state.trainers):
+            return False  # Beside one that works, a trainer that crashes may just want other input.
         uses_the_gradient = state.is_done_right("dw") and any(map(callee.calls, state.understood))
         functions = _functions_for(callee, state)
         return _add(suspects.trainer(callee, state.context, functions, uses_the_gradient), state)

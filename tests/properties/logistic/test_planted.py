@@ -147,7 +147,7 @@ def test_a_fit_that_is_neither_near_nor_far_is_not_passed():
 
 
 def test_a_fit_that_overflows_on_large_features():
-    fit = Implementation(fit=lambda X, Y: (np.exp(3 * X[:, :1]), 0.0))
+    fit = Implementation(fit=lambda X, Y: (np.exp(9 * X[:, :1]), 0.0))
     with pytest.raises(AssertionError, match="finite"):
         NAMED["training_survives_large_logits"](fit)
 

@@ -181,6 +181,6 @@ class Survey:
         """An entry is tested by the step that it really took, which rounding may have made 0."""
         bound = reading.bound
         if line.entries.size == 1 and reading.gap:  # Any slope between the two sides' is right.
-            bound = reading.error + max(0.0, reading.excess)
+            bound = max(0.0, bound - 2 * abs(reading.gap))
         moved = np.abs(line.step(reading.step * (reading.side or 1)))
         self.bound[line.where] = np.fmin(self.bound[line.where], bound * reading.step / moved)

@@ -7,7 +7,6 @@ gradient or a prediction only when its name or its place in the file leaves litt
 import difflib
 import re
 from collections.abc import Mapping
-from contextlib import suppress
 from dataclasses import replace
 from itertools import islice
 from operator import attrgetter
@@ -40,35 +39,38 @@ def evaluator(callee: Callee, context: Context, lacking: set[str]) -> Evaluator 
     """Take the function for what it seems to be, if the file is `lacking` just that."""
     if callee.uses(OTHER_MODELS) or callee.named(SOMETHING_ELSE + "|stoch|batch|prob"):
         return None
-    with suppress(NameError):
+    try:
         if lucky := evaluators.recognise_at_special_sizes(callee, context):
             return lucky
+        always_raises = False
+    except NameError:  # However it is called, so the roles need not be sure.
+        always_raises = callee.uses(LOGISTIC) and len(callee.slots) > 2
     _, roles = next(evaluators.role_assignments(callee, context.names), (0, {}))
     calls = _likeliest_first(evaluators.calls(callee, roles, context.text), context)
-    if not roles or not _is_understood(calls[0], context):
+    if not roles or not (always_raises or _is_understood(calls[0], context)):
         return None
-    if "l2" in roles.values() or callee.named("reg"):
-        lacking = {"cost", "dw"}
-    takes_labels = "Y" in roles.values()
     is_sibling = bool(context.layouts) and all(
         slot.name in context.names or role == "l2" for slot, role in roles.items()
     )
-    promised = expected(callee) or ({"cost", "dw"} if is_sibling and takes_labels else set())
-    wanted = promised & lacking & ({"cost", "dw"} if takes_labels else {"predict"})
-    if not wanted:
+    if not (wanted := _wanted(calls[0], lacking, is_sibling or always_raises)):
         return None
     call, first = _first_that_runs([call for call in calls if _is_shared(call, context)] or calls)
-    if isinstance(first, BaseException):
-        if not is_a_fault(first, callee) or (wanted == {"predict"} and not is_sibling):
-            raise _unable(call, first)
-        found = _unread(wanted, call)
-    else:
+    if not isinstance(first, BaseException):
         found = _read(wanted, call, first, is_named=bool(expected(callee)))
-    return (
-        Evaluator(found, {} if isinstance(first, BaseException) else {call.layout: 1})
-        if found
-        else None
-    )
+        return Evaluator(found, {call.layout: 1}) if found else None
+    if not is_a_fault(first, callee) or (wanted == {"predict"} and not is_sibling):
+        raise _unable(call, first)
+    return Evaluator(_unread(wanted, call), {})
+
+
+def _wanted(call: Call, lacking: set[str], needs_no_name: bool) -> set[str]:
+    """What the function should give, of the things that no other function gets right."""
+    if not call.slot("Y"):
+        return expected(call.callee) & lacking & {"predict"}
+    sums = {"cost", "dw"}
+    is_a_variant = call.slot("l2") or call.callee.named("reg")
+    promised = expected(call.callee) or (sums if needs_no_name else set())
+    return promised & sums & (sums if is_a_variant else lacking)
 
 
 def trainer(
@@ -83,9 +85,9 @@ def trainer(
     steps = {slot: STEPS for slot, role in roles.items() if role == "steps"}
     call, first = _first_that_runs([replace(call, fixed={**call.fixed, **steps}) for call in calls])
     call = replace(call, fixed=calls[0].fixed)
-    has_every_input = _is_understood(call, context) and {"rate", "steps"} <= set(roles.values())
+    has_every_input = _is_understood(call, context) and "steps" in roles.values()
     if isinstance(first, BaseException):
-        if has_every_input and is_a_fault(first, callee):
+        if (has_every_input or isinstance(first, NameError)) and is_a_fault(first, callee):
             return Trainer(call, (("returned",),))
         raise _unable(call, first)
     swollen = (path for path, leaf in first.items() if leaf is not None and _is_outer(leaf.shape))

@@ -64,7 +64,7 @@ def assess(survey: Survey) -> Assessment:
     if report := _stationary(survey):
         return Assessment(report, kink or "the gradient is zero")
     if report := _constant(survey):
-        return Assessment(report)
+        return Assessment(report, "the gradient is zero" if survey.variation else None)
     return Assessment(_too_coarse(survey), kink or "little can be measured")
 
 
@@ -127,7 +127,7 @@ def _stationary(survey: Survey) -> Report | None:
 
 
 def _constant(survey: Survey) -> Report | None:
-    """f moves by no more than rounding, and the claim is zero but for rounding."""
+    """f has no slope that rounding would not hide, and the claim is zero but for rounding."""
     problem, (worst, size, _) = survey.problem, _measures(survey)
     length = float(survey.scale.max())
     if not worst * length <= min(_CONSTANT_ROUNDINGS * problem.eps, 1) * max(problem.size, length):
@@ -135,7 +135,7 @@ def _constant(survey: Survey) -> Report | None:
     is_lost = size * length <= _CONSTANT_ROUNDINGS**0.5 * problem.noise
     if not is_lost and size > 10 * norm(shake(problem, problem.eps**0.5)[survey.entries]):
         return None
-    summary = f"f is flat here: it has no slope above {worst:.0e}, and none is claimed."
+    summary = f"f is level here: it has no slope above {worst:.0e}, and none is claimed."
     return Report(Verdict.MATCH, summary, 2 * SMOOTH_SOLVER + _COARSEST_ROUNDINGS * problem.eps)
 
 

@@ -152,6 +152,20 @@ def test_a_faint_forgotten_penalty_is_told_from_solver_error():
         check_gradient(lambda x: sines(x) + 1e-6 * x @ x, np.cos, X)
 
 
+def test_an_array_gets_less_benefit_of_the_doubt_than_a_function():
+    with pytest.raises(Mismatch):
+        check_gradient(sines, (1 + 3e-5) * np.cos(X), X)
+
+
+def test_a_minimum_under_an_offset_states_what_could_hide_and_is_checked_nearby():
+    def f(x):
+        return 1e11 + np.sum((x - X) ** 2)
+
+    assert "no slope above 3e-03" in str(check_gradient(f, lambda x: 2 * (x - X), X))
+    with pytest.raises(Mismatch, match="nearby point"):
+        check_gradient(f, lambda x: 2 * (X - x), X)
+
+
 def _lasso(x):
     return np.abs(x).sum() + sines(x)
 

@@ -1,7 +1,7 @@
 """The checker on code that others wrote: PyTorch's operators, JAX's, and statsmodels' models.
 
 Each derivative is checked as it is and 1% off. A case is fully right when the first passes and
-the second fails. By default every twelfth case of one sample each is run; --full runs them all.
+the second fails. By default every 25th case of one sample each is run; --full runs them all.
 """
 
 import argparse
@@ -18,7 +18,7 @@ LIBRARIES = {
     "jax": (("float64", "float32"), 3),
     "statsmodels": (("float64",), 3),
 }
-QUICK_STRIDE = 12
+QUICK_STRIDE = 25
 COLUMNS = ("cases", "fully right", "false alarms", "missed", "inconclusive", "errors")
 
 

@@ -83,7 +83,9 @@ def _weight(
     if (is_stuck and not wraps) or _is_missed(callee, state, shown):
         return Weight.GAP
     is_named = expected(callee) or callee.named(TRAINS)
-    is_part = is_stuck or callee.named(_PARTS) or (is_logistic and is_named)
+    gradients = (found.callee for found in state.evaluators if "dw" in found.outputs)
+    descends = callee.loops and any(map(callee.calls, gradients)) and not state.trainers
+    is_part = is_stuck or descends or callee.named(_PARTS) or (is_logistic and is_named)
     return Weight.DOUBT if is_part and not callee.uses(OTHER_MODELS) else Weight.NONE
 
 

@@ -21,12 +21,14 @@ TOLERANCE = 1e-6  # A relative error below this is never held against a derivati
 SMOOTH_SOLVER = 1e-5  # Of the largest entry: how far the slope of a solver's output often strays...
 _ERRATIC_SOLVER = 6e-5  # ...how far is let through if the error is different elsewhere...
 LOOSE_SOLVER = 1e-3  # ...and how far before that is no longer a likely story.
+_SLACK_SOLVER = 5e-3  # Of the entry itself: how far scipy's ODE solvers stray by default, smoothly.
 
 _ROUNDINGS = 2  # A derivative may be off by this many roundings of the terms that made it.
 _X_ROUNDINGS = 8  # It may also be that of a point this many roundings away, if they are fine.
 _PLATEAU_ROUNDINGS = 64  # The same beside a chord across a plateau, which understates the terms.
 _SHARP = 1e-3  # The relative error at which a slope has settled, as a singular one never does.
 _SLIGHT = 0.01  # A kink this small beside a discrepancy cannot be its cause.
+_ALIKE = 0.25  # Relative errors that agree this well in several entries are a factor, not a solver.
 _SHAKE_WIDTH = 1e-6  # Wide enough to move float32 that hides inside float64.
 _ELSEWHERE = 0.1  # A fraction of x over which a solver's error changes, and a bug's does not.
 
@@ -34,7 +36,7 @@ _ELSEWHERE = 0.1  # A fraction of x over which a solver's error changes, and a b
 class Doubt(StrEnum):
     KINK = "f has a kink or an edge here, and the claim is not between its one-sided slopes"
     PLATEAU = "f is so flat here that the derivative may be lost in its own rounding"
-    SOLVER = "f is rough, and the claim is off by no more than a loose solver inside f would cause"
+    SOLVER = "the claim is slightly off, in no steady way, as a loose solver inside f would cause"
 
 
 def allowance(evidence: Evidence) -> float:
@@ -73,6 +75,9 @@ class Defence:
         reach = max(_passes_zero(e) * float(np.abs(e.line.direction).max()) for e in confirmed)
         width = min(max(_SHAKE_WIDTH, 4 * self._eps), shortest / 30)  # Well inside any ripple.
         self._noise = shake(problem, width, reach)
+        entries = [e.as_entry() for e in confirmed if e.entry is not None]
+        excesses = [entry.measured / entry.claimed - 1 for entry in entries if entry.claimed]
+        self._is_one_factor = len(excesses) > 1 and np.ptp(excesses) < _ALIKE * abs(excesses[0])
 
     def clears(self, evidence: Evidence) -> bool:
         """Whether noise in the derivative, hidden rounding in f or a solver accounts for it."""
@@ -99,8 +104,13 @@ class Defence:
             is_lost = evidence.reading.flat or is_stuck(evidence.line)
             if is_lost or not self._recurs(evidence, _SLIGHT / 5):
                 return Doubt.PLATEAU
-        can_move = self._problem.derive and evidence.entry is not None
-        is_loose = can_move and _is_within(evidence, LOOSE_SOLVER) and _is_rough(evidence)
+        if not self._problem.derive or evidence.entry is None:
+            return None
+        is_slight = evidence.reading.excess <= _SLACK_SOLVER * evidence.line.effect
+        may_be_solver = is_slight and not self._is_one_factor and self._elsewhere
+        if may_be_solver and not self._recurs(evidence, _SLIGHT / 5, sharpness=0):
+            return Doubt.SOLVER
+        is_loose = _is_within(evidence, LOOSE_SOLVER) and _is_rough(evidence)
         return Doubt.SOLVER if is_loose and not self._recurs(evidence, 5 * _SLIGHT) else None
 
     @cached_property
@@ -111,8 +121,11 @@ class Defence:
     def _elsewhere(self) -> Problem | None:
         return self._problem.moved_to(directions.displace(self._problem, _ELSEWHERE)[0])
 
-    def _recurs(self, evidence: Evidence, within: float) -> bool:
-        """Whether elsewhere the error is the same, or the same multiple of the claim or of x."""
+    def _recurs(self, evidence: Evidence, within: float, sharpness: float = 2) -> bool:
+        """Whether elsewhere the error is the same, or the same multiple of the claim or of x.
+
+        The error must exceed the uncertainty `sharpness` times. With 0, this asks if it may recur.
+        """
         if (entry := evidence.entry) is None or not (other := self._elsewhere):
             return False
         here, there = evidence.as_entry(), measure(other, entry).as_entry()
@@ -121,7 +134,7 @@ class Defence:
         growths /= [1, here.claimed, self._problem.x[entry]]
         misfits = np.abs((there.measured - there.claimed) / growths - lack)
         allowed = within * abs(lack) + here.error + there.error / np.abs(growths)
-        return bool(((misfits <= allowed) & (allowed < abs(lack) / 2)).any())
+        return bool(((misfits <= allowed) & (sharpness * allowed < abs(lack))).any())
 
 
 def _is_within(evidence: Evidence, limit: float) -> bool:

@@ -22,6 +22,7 @@ _STATIONARY = 0.01  # A gradient this small beside the slopes around it counts a
 _CONSTANT_ROUNDINGS = 1e4  # An f that changes by fewer roundings than this counts as constant.
 _NEARBY = 0.1  # Far enough, as a fraction of x, for a forgotten term to show.
 _UNSATURATED = 1 / 32  # Brings the logits at which float64 saturates back to about 1.
+_TIGHTEN = "Tighten any solver inside f. If it has none, look for a small missing term."
 _GENERIC = "Try a generic point, with no zeros, ties or extreme values."
 
 
@@ -57,7 +58,8 @@ def assess(survey: Survey) -> Assessment:
     if survey.charge and not survey.charge.doubt:
         return Assessment(Report(Verdict.MISMATCH, "the derivative is wrong."))
     if doubt := _doubt(survey):
-        return Assessment(Report(Verdict.INCONCLUSIVE, f"{doubt}.", notes=(_GENERIC,)), doubt)
+        advice = _TIGHTEN if doubt == Doubt.SOLVER else _GENERIC
+        return Assessment(Report(Verdict.INCONCLUSIVE, f"{doubt}.", notes=(advice,)), doubt)
     kink = "f has a kink, where any slope between its sides' is right" if survey.kinks else None
     if report := _resolved(survey):
         return Assessment(report, kink)

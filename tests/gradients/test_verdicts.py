@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from scipy import special
+from scipy.integrate import solve_ivp
 
 from lrcheck import Inconclusive, Mismatch, check_gradient
 from tests.benchmarks import gradients as benchmark
@@ -150,6 +151,17 @@ def test_equal_entries_do_not_hide_a_forgotten_penalty():
 def test_a_faint_forgotten_penalty_is_told_from_solver_error():
     with pytest.raises(Mismatch, match=r"missing a term 2e-06 \* x"):
         check_gradient(lambda x: sines(x) + 1e-6 * x @ x, np.cos, X)
+
+
+def test_a_loose_solver_is_inconclusive_and_a_fault_beside_it_is_still_caught():
+    def f(x):
+        return solve_ivp(lambda t, y: -x * y, (0, 1), np.ones(3)).y[:, -1].sum()
+
+    x = np.array([1.4, 0.9, 0.6])
+    with pytest.raises(Inconclusive, match="Tighten any solver"):
+        check_gradient(f, lambda x: -np.exp(-x), x)
+    with pytest.raises(Mismatch):
+        check_gradient(f, lambda x: -1.01 * np.exp(-x), x)
 
 
 def test_an_array_gets_less_benefit_of_the_doubt_than_a_function():

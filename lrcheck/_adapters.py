@@ -13,6 +13,8 @@ from lrcheck.gradients.question import Question
 
 __tracebackhide__ = True
 
+_ROUNDINGS = 256  # A few in each term, on inputs of about 100 that are just saturated.
+
 
 def examine(
     mode: Callable[[Question, Any], Report], f: Callable[[Any], Any], product: Any, x: Any
@@ -29,6 +31,21 @@ def examine(
         return mode(Question(f, "f", x, seed=0, bounds=None, masked=True), product)
     except (Mismatch, Inconclusive) as failure:
         return failure.report
+
+
+def unless_saturated(report: Report, eps: float) -> Report:
+    """For a higher order, where f is itself a derivative, with rounding that cannot be measured.
+
+    At a saturated σ or softmax, f is a difference of terms near 1 that has lost every digit.
+    """
+    slips = [abs(entry.claimed - entry.measured) for entry in report.worst]
+    if report.verdict != Verdict.MISMATCH or not slips or not max(slips) < _ROUNDINGS * eps:
+        return report
+    summary = "the derivative is off by no more than rounding in the one below it could cause."
+    advice = "Try float64, smaller inputs if they saturate f, or scaling f up to about 1."
+    return replace(
+        report, verdict=Verdict.INCONCLUSIVE, summary=summary, cause=None, notes=(advice,)
+    )
 
 
 def combine(titled: Iterable[tuple[str, Report]], notes: Iterable[str] = ()) -> Report:

@@ -9,7 +9,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from lrcheck._adapters import combine, examine, require_match, warn_of_tuning
+from lrcheck._adapters import combine, examine, require_match, unless_saturated, warn_of_tuning
 from lrcheck.gradients import Report, Verdict
 from lrcheck.gradients.products import forward, reverse
 from lrcheck.gradients.trees import Name
@@ -79,6 +79,9 @@ class _Function:
     def check(self, mode: str) -> Report:
         check, claim = (reverse, self._vjp) if mode == "rev" else (forward, self._jvp)
         report = examine(check, self._f, partial(claim, mode), _to_numpy(self.x))
+        if self.title:
+            eps = max(float(jnp.finfo(leaf.dtype).eps) for leaf in self.x.values())
+            report = unless_saturated(report, eps)
         fault = _other_value(self._values[mode], self._values["f"])
         return Report(Verdict.MISMATCH, fault) if fault else report
 

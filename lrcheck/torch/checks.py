@@ -6,7 +6,7 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from lrcheck._adapters import combine, require_match, warn_of_tuning
+from lrcheck._adapters import combine, require_match, unless_saturated, warn_of_tuning
 from lrcheck.gradients import Report
 from lrcheck.torch.functions import Function, Tensors, as_tuple, backward_of, bind, noise_like
 from lrcheck.torch.modes import Modes
@@ -108,16 +108,22 @@ def gradgradcheck(
         if grad_outputs is None:
             grad_outputs = noise_like(outputs, gen_non_contig_grad_outputs)
         cotangents = _cotangents(as_tuple(grad_outputs), outputs, sandbox)
-        return _check(backward_of(function, cotangents), asked, raise_exception)
+        eps = max((torch.finfo(v.dtype).eps for v in cotangents.values()), default=0.0)
+        return _check(backward_of(function, cotangents), asked, raise_exception, eps)
 
 
 def _check(
     function: Function,
     asked: Sequence[tuple[bool, Callable[[Modes], Report], str]],
     raise_exception: bool,
+    eps_below: float = 0.0,
 ) -> Report:
     modes = Modes(function)
-    titled = ((title, check(modes)) for is_asked, check, title in asked if is_asked)
+    titled = (
+        (title, unless_saturated(check(modes), eps_below))
+        for is_asked, check, title in asked
+        if is_asked
+    )
     report = combine(titled, function.notes)
     return require_match(report) if raise_exception else report
 

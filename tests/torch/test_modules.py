@@ -175,3 +175,11 @@ def test_a_lazy_module_is_refused_and_stays_lazy():
     with pytest.raises(ValueError, match="lazy"):
         gradcheck(lambda x: layer(x), variable(3, dtype=torch.float32))
     assert layer.has_uninitialized_params()
+
+
+@pytest.mark.parametrize("dtype", [torch.float64, torch.float32])
+def test_a_saturated_second_derivative_is_no_mismatch(dtype):
+    for seed in range(4):
+        x = 100 * torch.randn(4, 5, generator=torch.Generator().manual_seed(seed), dtype=dtype)
+        report = gradgradcheck(lambda x: x.softmax(-1), x.requires_grad_(), raise_exception=False)
+        assert report.verdict != "mismatch"

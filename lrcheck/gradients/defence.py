@@ -19,7 +19,7 @@ __tracebackhide__ = True
 
 TOLERANCE = 1e-6  # A relative error below this is never held against a derivative.
 SMOOTH_SOLVER = 1e-5  # Of the largest entry: how far the slope of a solver's output often strays...
-_ERRATIC_SOLVER = 6e-5  # ...how far is let through if the error is different elsewhere...
+ERRATIC_SOLVER = 6e-5  # ...how far is let through if the error is different elsewhere...
 LOOSE_SOLVER = 1e-3  # ...and how far before that is no longer a likely story.
 _SLACK_SOLVER = 5e-3  # Of the entry itself: how far scipy's ODE solvers stray by default, smoothly.
 
@@ -91,7 +91,7 @@ class Defence:
             self._problem.noise = noise
             return True
         can_move = self._problem.derive and evidence.entry is not None
-        is_slight = _is_within(evidence, _ERRATIC_SOLVER if can_move else SMOOTH_SOLVER)
+        is_slight = _is_within(evidence, ERRATIC_SOLVER if can_move else SMOOTH_SOLVER)
         return is_slight and not self._recurs(evidence, _SLIGHT / 5)
 
     def doubt(self, evidence: Evidence) -> Doubt | None:

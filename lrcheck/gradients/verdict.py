@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 
 from lrcheck.gradients import directions
-from lrcheck.gradients.defence import SMOOTH_SOLVER, Doubt
+from lrcheck.gradients.defence import ERRATIC_SOLVER, SMOOTH_SOLVER, Doubt
 from lrcheck.gradients.noise import is_stuck, shake, slope_to_origin
 from lrcheck.gradients.problem import Problem
 from lrcheck.gradients.report import Report, Verdict
@@ -110,7 +110,9 @@ def _resolved(survey: Survey) -> Report | None:
         return None
     these = survey.problem.select(survey.entries)
     typical = np.maximum(np.abs(survey.gradient[these]), size / math.sqrt(survey.entries.size))
-    report = _match(float((survey.bound[these] / typical).max()), "an entry")
+    # A discrepancy that was put down to a solver may be a fault that the solver's error offsets.
+    excused = ERRATIC_SOLVER * any(reading.excess > 0 for _, reading in survey.evidence)
+    report = _match(float((survey.bound[these] / typical).max()) + excused, "an entry")
     if report.resolution < 1 / 2 or survey.overall > 1 / 2:
         return report
     summary = (

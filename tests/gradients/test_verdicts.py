@@ -239,3 +239,9 @@ def test_one_wrong_entry_among_many_is_named(weight, factor):
     assert [entry.path for entry in report.worst] == ["[1717]"]
     assert (report.fine, report.cause) == (("all other entries",), None)
     assert report.calls <= 400
+
+
+def test_a_fault_that_a_solver_hides_is_within_the_stated_resolution():
+    f, x, gradients = benchmark.cases(PROBLEMS["root_brent"], 4)
+    report = report_of(f, gradients["times 1.0001"], x, 4)
+    assert report.verdict == "mismatch" or report.resolution > 1e-4

@@ -15,7 +15,7 @@ MAX_DECIMAL_EXPONENT = 10_000  # 1e10000 is still quick to write out in full.
 MAX_EXPONENT = 100_000  # sympy would work out 9**9**9, and could not be interrupted.
 MAX_ORDER = 12  # Of a derivative, and of the zero that l'Hôpital's rule can cancel.
 
-MAX_DENOMINATOR = 1000  # A float that equals such a fraction to the last bit was written as one.
+MAX_DENOMINATOR = 1000  # A float that equals such a fraction to the last bit may have been one.
 _SMOOTH = (sp.exp, sigmoid, softplus, sp.tanh, sp.sinh, sp.cosh, sp.sin, sp.cos, AppliedUndef)
 
 
@@ -54,13 +54,15 @@ def resolve(expr: sp.Basic) -> sp.Basic:
 
 
 def _as_written(number: sp.Float) -> sp.Rational:
-    """The decimal that a float is printed as, so that 0.1 is one tenth; but 1/3 is a third."""
+    """The decimal that a float is printed as, so that 0.1 is one tenth."""
     if number and abs(sp.log(abs(number), 10.0)) > MAX_DECIMAL_EXPONENT:
         raise Unsupported(f"{number} is too large or too small to write out.")
     if number._prec == FLOAT64_BITS and sp.Float(float(number)) == number:
         printed = sp.Rational(repr(float(number)))
         fraction = printed.limit_denominator(MAX_DENOMINATOR)
-        return fraction if float(fraction) == float(number) else printed
+        if fraction != printed and float(fraction) == float(number):
+            raise Unsupported(f"{number} may stand for {fraction}: write that as a Rational.")
+        return printed
     decimal = sp.Rational(to_str(number._mpf_, prec_to_dps(number._prec)))
     return decimal if sp.Float(decimal, precision=number._prec) == number else sp.Rational(number)
 

@@ -47,6 +47,7 @@ def test_agrees_with_statsmodels(dataset):
 @pytest.mark.parametrize(
     ("features", "examples", "l2"), [(10, 569, 0), (30, 569, 1), (30, 569, 1e-3), (30, 25, 1)]
 )
+@pytest.mark.filterwarnings("ignore:'C' was deprecated")  # from scikit-learn 1.10
 def test_agrees_with_scikit_learn_on_raw_features(features, examples, l2):
     X, y = datasets.load_breast_cancer(return_X_y=True)
     X, y = X[:examples, :features], y[:examples]

@@ -62,7 +62,6 @@ TRUE = [
     claim(D(sigmoid(c), c), "=", sigmoid(c) * sigmoid(-c)),
     claim(D(x**x, x), "=", x**x * (log(x) + 1)),
     claim(0.1 * x, "=", x / 10),
-    claim(x / 3.0, "=", x / 3),
     claim((x * y) ** m, "=", x**m * y**m),
     claim(x**a * x**b, "=", x ** (a + b)),
     claim(12**x, "=", 2 ** (2 * x) * 3**x),
@@ -160,7 +159,6 @@ TRUE = [
 ]
 
 FALSE = [
-    claim(0.3333333333333333 * x, "=", x / 3),
     claim(0.333333333333 * x, "=", x / 3),
     claim(sp.Float(1 + HALF**99, precision=100) * x, "=", x),
     claim(x + sp.Rational(1, 10**200), "=", x),

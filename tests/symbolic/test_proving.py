@@ -124,6 +124,7 @@ P, Q = sp.symbols("P Q", commutative=False)
         (Derivative(exp(x), (x, m)), exp(x), [], "order of a derivative"),
         (sp.Pow(9, 9**9, evaluate=False), 1, [], "exponent is larger"),
         (sp.Float(10) ** 20_000, 1, [], "too large"),
+        (x / 3.0, x / 3, [], "may stand for 1/3"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

@@ -20,7 +20,7 @@ from lrcheck.implementations.record import Penalty
 
 _STRONG = 30.0  # a λ that, however it is scaled, must shrink the weights by more than _UNMOVED
 _UNMOVED = 1e-2
-_STRENGTHS = r"\b(l2|lam(b?da?)?|lmb?da?|reg|ridge)_?\b"
+_STRENGTHS = r"(l2|lam(b?da?)?|lmb?da?|reg|ridge)_?"
 _ONES_FIRST = r"[\[(]\s*(np\.)?ones\(.*\)\s*,\s*[A-Za-z]|insert\(\w+,\s*0"
 _OTHER_PENALTIES = r"\bsign\b|l1|lasso|elastic"
 
@@ -81,8 +81,14 @@ def fit_variants(fit: Trainer, context: Context) -> Iterator[Variant]:
 
 
 def _out_of_reach(parts: Parts) -> Iterator[Variant]:
-    """Code that has a λ which we could neither see nor set has not been checked whole."""
-    if any(_has_weights(part) and part.callee.uses(_STRENGTHS) for part in parts.values()):
+    """Code that reads a λ from some object, which we could not set, is not checked whole."""
+    nodes = (
+        node
+        for part in parts.values()
+        if _has_weights(part)
+        for node in part.callee.reading.nodes()
+    )
+    if any(re.fullmatch(_STRENGTHS, getattr(node, "attr", "")) for node in nodes):
         yield Variant(parts, doubt="its penalty could not be switched on")
 
 

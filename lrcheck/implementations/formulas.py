@@ -159,7 +159,9 @@ def probe(n: int = 3, m: int = 7) -> Probe:
     data = [
         (rng.uniform(-1.2, 1.2, (n, m)).round(2), rng.permutation(y)[None] * 1.0) for y in labels
     ]
-    return Probe(np.resize([0.9, -1.1, 0.4, -0.6], (n, 1)), 0.7, tuple(data))
+    w = np.resize([0.9, -1.1, 0.4, -0.6], (n, 1))
+    data[-1][0][:, :1] = -1.2 * np.sign(w)  # A low logit, for a low threshold to cut at.
+    return Probe(w, 0.7, tuple(data))
 
 
 @cache

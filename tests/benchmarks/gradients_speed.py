@@ -5,7 +5,6 @@ Each peer checks the logistic cost written in its own library, with its own auto
 """
 
 import argparse
-import time
 import tracemalloc
 from functools import partial
 
@@ -15,8 +14,6 @@ from scipy import optimize, sparse, special
 import lrcheck
 from tests.benchmarks.gradient_problems.checkers import report_of
 from tests.benchmarks.timing import best_times
-
-_times = partial(best_times, clock=time.process_time)
 
 
 def logistic_contenders(n, m):
@@ -57,7 +54,7 @@ def against_peers(full):
     for n, m in (30, 569), (12288, 209):
         contenders = logistic_contenders(n, m)
         slow = {k: contenders.pop(k) for k in ("torch gradcheck", "scipy check_grad") if n > 1000}
-        times = _times(contenders) | (_times(slow, rounds=1) if full else {})
+        times = best_times(contenders) | (best_times(slow, rounds=1) if full else {})
         for name, seconds in times.items():
             ratio = seconds / times["lrcheck"]
             print(f"| {n} x {m} | {name} | {seconds * 1e3:.3g} ms | {ratio:.1f} |")
@@ -87,7 +84,7 @@ def checks_on(n):
 
 
 def by_size(sizes=(10, 1000, 10_000, 100_000)):
-    columns = [_times(checks_on(n), rounds=2) for n in sizes]
+    columns = [best_times(checks_on(n), rounds=2) for n in sizes]
     print("| Sum of sines, ms |", " | ".join(f"n = {n:,}" for n in sizes), "|")
     print("|---" * (len(sizes) + 1) + "|")
     for name in columns[0]:

@@ -13,6 +13,11 @@ for _case in cases():
     if "-stable-" in _case.id:
         _BY_FORM.setdefault(_case.id.split("-")[1], []).append(_case)
 PLANTED = [found[7 * i % len(found)] for i, found in enumerate(_BY_FORM.values())]
+PLANTED += [
+    case
+    for case in (*_BY_FORM["log10"], *_BY_FORM["threshold"])
+    if case.id in ("methods-log10-stable-unnamed", "signed-threshold-stable-unnamed")
+]
 
 
 @pytest.mark.parametrize("case", PLANTED, ids=lambda case: case.id)

@@ -212,7 +212,9 @@ def _best_layout(tried: list[Call], probe: Probe, patience: Patience) -> Evaluat
 def _read(call: Call, probe: Probe) -> tuple[float, Outputs]:
     first = outputs.results(call, probe)
     found = outputs.recognised(call, probe, first)
-    if not found or _hides_a_bias(call, found, first, probe):
+    # A mere sum of errors looks like too many other things to be held against anyone.
+    is_slight = set(found) == {"db"} and found["db"].evidence < Evidence.RIGHT
+    if not found or is_slight or _hides_a_bias(call, found, first, probe):
         return 0, {}
     if found.keys() & {"cost", "dw", "db"}:
         found = outputs.completed(found, call, first, probe.n)

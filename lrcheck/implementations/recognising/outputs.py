@@ -33,7 +33,8 @@ def recognised(call: Call, probe: Probe, first: Results) -> dict[str, Output]:
     if not paths:
         return {}
     runs = [first, results(call, probe, 1)]
-    paths = [path for path in paths if not np.array_equal(first[path], runs[1][path], True)]  # type: ignore[arg-type]
+    if call.slot("Y"):  # Labels may agree on two data sets, but a cost or a gradient cannot.
+        paths = [path for path in paths if not np.array_equal(first[path], runs[1][path], True)]  # type: ignore[arg-type]
     runs += [results(call, probe, index) for index in range(2, len(probe.data)) if paths]
     found: dict[str, Output] = {}
     for path in paths:

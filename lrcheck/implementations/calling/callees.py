@@ -158,7 +158,7 @@ class Callee:
         for name in self.reading.attributes_read:
             value = values.get(name)
             source = getattr(value, "id", None) if value else name  # A dataclass shows no source.
-            if source not in (slot.name for slot in options):
+            if source not in [slot.name for slot in options]:
                 is_set = name in self.setup.attributes_written or hasattr(self.owner, name)
                 constant = value.value if isinstance(value, ast.Constant) else ...
                 constant = constant if isinstance(constant, bool | str | None) else ...

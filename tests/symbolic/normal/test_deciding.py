@@ -7,18 +7,21 @@ from hypothesis import strategies as st
 
 from lrcheck.symbolic import sigmoid, softplus
 from lrcheck.symbolic.claims import state
+from lrcheck.symbolic.deadlines import within
 from lrcheck.symbolic.errors import Unsupported
 from lrcheck.symbolic.normal.deciding import establish
 from lrcheck.symbolic.search import Search
 from tests.symbolic import examples, identities
 
+SECONDS = 10  # Twice what `prove` allows. Some generated claims would take far longer.
 SEEDED = settings(max_examples=120, derandomize=True, deadline=None, database=None)
 
 
 def is_proved(lhs, rhs, relation="=", hypotheses=()):
     try:
-        establish(state(lhs, rhs, "==" if relation == "=" else relation, hypotheses))
-    except Unsupported:
+        claim = state(lhs, rhs, "==" if relation == "=" else relation, hypotheses)
+        within(SECONDS, lambda: establish(claim))
+    except (Unsupported, TimeoutError):
         return False
     return True
 

@@ -127,7 +127,8 @@ class Execution:
         names = [name for name in fetchers if name not in self.members]
         for name in names:
             self.namespace.defer(name, fetchers[name])
-        self.namespace.fetch_available(name for name in names if name in _READ_BY_DATACLASSES)
+        self.namespace.fetch_available(_READ_BY_DATACLASSES)
+        self.namespace.register(_READ_BY_DATACLASSES)
         return names
 
     def _choose(self, statement: ast.If) -> None:
@@ -193,6 +194,7 @@ class Execution:
                     self._skip(caller, f"it calls the `{name}` that {place} replaces")
         self.skipped.pop(name, None)
         self.members[name] = new
+        self.namespace.register([name])
         for callee, call in syntax.calls_by_name(statement):
             self._calls.setdefault(callee, []).append((name, new, call))
 

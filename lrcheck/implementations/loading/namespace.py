@@ -11,6 +11,7 @@ from typing import Any, NoReturn
 from lrcheck.implementations.definitions import Unavailable
 
 _PYTHON_2_BUILTINS = ("raw_input", "unicode", "basestring", "long", "reduce")
+_MODULE_NAMES = ("__builtins__", "__getattr__", "__name__", "__file__")
 _serial_numbers = count()
 
 
@@ -24,10 +25,13 @@ class Namespace(dict[str, Any]):
     def __init__(self, label: str) -> None:
         super().__init__(vars(builtins), xrange=range)
         self.label = label
-        self.module = ModuleType(f"_lrcheck_loaded_{next(_serial_numbers)}")
+        name = f"_lrcheck_loaded_{next(_serial_numbers)}"
+        self.module = ModuleType(name)
         self.globals = vars(self.module)
         self.globals.update(__builtins__=self, __getattr__=self._attribute, __file__=label)
-        sys.modules[self.module.__name__] = self.module  # dataclasses and `inspect` look there
+        # Libraries walk `sys.modules` and read what they like, so a plain module stands in there.
+        self._registered = sys.modules[name] = ModuleType(name)
+        self._registered.__file__ = label
         self.deferred: dict[str, Callable[[], object]] = {}
         self.script_names: set[str] = set()
         self.unknown_names = ""  # why any name at all may be absent: a failed `import *`
@@ -83,13 +87,19 @@ class Namespace(dict[str, Any]):
                 with contextlib.suppress(Unavailable, AttributeError):
                     self._fetch(name)
 
+    def register(self, names: Iterable[str]) -> None:
+        """Show these globals to `dataclasses` and `pickle`, which look in `sys.modules`."""
+        shown = (name for name in names if name in self.globals and not name.startswith("__"))
+        vars(self._registered).update({name: self.globals[name] for name in shown})
+
     def withhold(self, name: str, reason: str) -> None:
         """Make reading `name` raise `Unavailable`."""
         self.defer(name, Missing(reason))
 
     def forget(self, name: str) -> None:
-        """Unbind `name`."""
-        self.globals.pop(name, None)
+        """Unbind `name`, unless it is what makes this a module."""
+        if name not in _MODULE_NAMES:
+            self.globals.pop(name, None)
         self.deferred.pop(name, None)
 
     def binds(self, name: str) -> bool:

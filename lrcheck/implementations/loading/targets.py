@@ -83,7 +83,8 @@ def _load_located(located: Located) -> Definitions:
     asked = (located.only or "").partition(".")[0]
     execution.run(wanted=[asked])
     members = dict(execution.members)
-    for name in [asked, *(_reexported(execution) if located.path.stem == "__init__" else [])]:
+    reexported = _reexported(execution) if located.path.stem == "__init__" else []
+    for name in filter(None, [asked, *reexported]):
         with contextlib.suppress(AttributeError, Unavailable):
             if _is_member(value := getattr(execution.namespace.module, name)):
                 members.setdefault(name, value)

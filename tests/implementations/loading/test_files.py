@@ -3,6 +3,8 @@
 import contextlib
 import inspect
 import json
+import pickle
+import sys
 import traceback
 
 import numpy as np
@@ -150,3 +152,35 @@ def test_any_text_loads_or_is_unavailable(tmp_path_factory, file):
     with contextlib.suppress(Unavailable):
         definitions = load(path)
         assert not definitions.members.keys() & definitions.skipped.keys()
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "__name__ = input()",
+        "__file__ = 3\ndef g(): return __file__",
+        "__path__ = input()",
+        "from absent import *",
+        "def __getattr__(name): raise SystemExit",
+    ],
+)
+def test_a_file_leaves_nothing_that_trips_a_walk_over_all_modules(loaded, line):
+    before = set(sys.modules)
+    loaded(f"{line}\ndef f(): pass")
+    left = [sys.modules[name] for name in sys.modules.keys() - before if "lrcheck" in name]
+    assert left
+    for module in left:
+        assert module.__name__ in sys.modules
+        assert module.__file__ == "work.py"
+        assert not hasattr(module, "__path__")
+        assert not hasattr(module, "anything")
+
+
+def test_a_script_that_touches_builtins_leaves_imports_working(loaded):
+    source = "import json\n__builtins__.x = input()\ndef f(): return json.dumps(1)"
+    assert loaded(source).members["f"]() == "1"
+
+
+def test_loaded_definitions_can_be_pickled(loaded):
+    model = loaded("class Model: pass").members["Model"]
+    assert type(pickle.loads(pickle.dumps(model()))) is model

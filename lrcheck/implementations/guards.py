@@ -15,6 +15,7 @@ from lrcheck.implementations.definitions import Unavailable
 from lrcheck.implementations.loading.namespace import Namespace
 
 T = TypeVar("T")
+Watcher = Callable[[FrameType, str, Any], object]  # as for `sys.settrace`
 
 
 class Stalled(BaseException):
@@ -75,14 +76,31 @@ def is_theirs(frame: FrameType, files: Container[str]) -> bool:
     return frame.f_code.co_filename in files or isinstance(frame.f_builtins, Namespace)
 
 
-def traced(call: Callable[[], T], files: Container[str], on_event: Callable[..., Any]) -> T:
-    """Run `call`, passing each line of their code to `on_event(frame, event, value)`."""
+def variables(frame: FrameType) -> dict[str, Any]:
+    """A frame's local variables, and the attributes of its `self`."""
+    state = getattr(frame.f_locals.get("self"), "__dict__", {})
+    return {**frame.f_locals, **{f".{name}": value for name, value in state.items()}}
+
+
+def within(
+    lines: int, call: Callable[[], T], files: Container[str], watcher: Watcher | None = None
+) -> T:
+    """Run `call`, but raise `Stalled` after `lines` lines: unlike a clock, this repeats exactly.
+
+    Only their lines count, and each is shown to `watcher`.
+    """
+    left = lines
 
     def enter(frame: FrameType, event: str, value: Any) -> Any:
         return step if is_theirs(frame, files) else None
 
     def step(frame: FrameType, event: str, value: Any) -> Any:
-        on_event(frame, event, value)
+        nonlocal left
+        left -= 1
+        if left < 0:
+            raise Stalled(f"{frame.f_code.co_name} was still running after {lines:,} lines")
+        if watcher:
+            watcher(frame, event, value)
         return step
 
     outer = sys.gettrace()
@@ -91,16 +109,3 @@ def traced(call: Callable[[], T], files: Container[str], on_event: Callable[...,
         return call()
     finally:
         sys.settrace(outer)
-
-
-def within(lines: int, call: Callable[[], T], files: Container[str]) -> T:
-    """Run `call`, but raise `Stalled` after `lines` lines: unlike a clock, this repeats exactly."""
-    left = lines
-
-    def count(frame: FrameType, event: str, value: Any) -> None:
-        nonlocal left
-        left -= 1
-        if left < 0:
-            raise Stalled(f"{frame.f_code.co_name} was still running after {lines:,} lines")
-
-    return traced(call, files, count)

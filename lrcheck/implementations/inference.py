@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 
 from lrcheck.implementations.assembling import coverage, penalties
 from lrcheck.implementations.assembling.coverage import Weight
 from lrcheck.implementations.assembling.describing import Inferred, described
 from lrcheck.implementations.assembling.pairing import groups, part_of
 from lrcheck.implementations.assembling.variants import Variant, fit_variants, variants
-from lrcheck.implementations.calling.callees import Callee
+from lrcheck.implementations.calling.callees import Callee, Home
 from lrcheck.implementations.calling.calls import Call
 from lrcheck.implementations.calling.parts import Evidence, Part, Scale
 from lrcheck.implementations.definitions import Definitions
@@ -20,6 +21,7 @@ from lrcheck.implementations.recognising.evaluators import Evaluator
 from lrcheck.implementations.recognising.recognition import recognise
 from lrcheck.implementations.recognising.state import Recognition
 from lrcheck.implementations.recognising.training import Trainer
+from lrcheck.implementations.recognising.vocabulary import TRAINS
 from lrcheck.implementations.record import Implementation
 
 _PREDICTS_LABELS = r"^_*(predict|classify)(_?(labels?|class\w*))?$"
@@ -107,8 +109,24 @@ def _prediction(found: Evaluator, state: Recognition) -> Iterator[Inferred]:
     parts = {name: part for name in ("probabilities", "predict") if (part := part_of(found, name))}
     if set(parts) == {"probabilities"} and _owes_labels(found.call.callee, state):
         parts = {"predict": Part((replace(parts["probabilities"].outputs[0], quantity="predict"),))}
+    if parts and _skips_the_scaling(found.call, state):
+        unscaled = partial(replace, unscaled=True)
+        parts = {name: part.changing(unscaled) for name, part in parts.items()}
     if parts:
         yield described(Variant({name: replace(p, scale=Scale()) for name, p in parts.items()}))
+
+
+def _skips_the_scaling(call: Call, state: Recognition) -> bool:
+    """Whether a method predicts straight from features that its class standardises to train on."""
+    callee, features = call.callee, call.slot("X")
+    if callee.member or callee.fitted or not callee.named("^predict"):
+        return False
+    callers = [other for other in (*state.understood, *state.left) if other.calls(callee)]
+    if any(other.named(f"{TRAINS}|predict") for other in callers):  # They may scale for it.
+        return False
+    trainers = [one for one in state.trainers if one.callee.owner is callee.owner]
+    is_given = features is not None and features.home == Home.PARAMETER
+    return is_given and bool(trainers) and all(attempt(one.standardises) for one in trainers)
 
 
 def _owes_labels(callee: Callee, state: Recognition) -> bool:

@@ -21,7 +21,7 @@ T = TypeVar("T")
 # Enough calls to shrink a small problem fully, and a bound on the time that a large one takes.
 SHRINKS = 500
 
-# Two habits of Hypothesis for which it has no setting.
+# Two habits of Hypothesis for which it has no setting. A release without one is left as it is.
 _UNWANTED: tuple[tuple[type, str], ...] = (
     # It mixes in the constants of every imported local module, and caches them in ./.hypothesis.
     (HypothesisProvider, "_maybe_draw_constant"),
@@ -115,7 +115,8 @@ def _run(strategy: SearchStrategy[T], visit: Callable[[T], None], seed: int, exa
 @contextmanager
 def _isolated() -> Iterator[None]:
     """Switch off `_UNWANTED`, and hide any enclosing `@given`, which would fail for nesting."""
-    active = [(cls, name, f) for cls, name in _UNWANTED if (f := getattr(cls, name)) is not _skip]
+    methods = [(cls, name, getattr(cls, name, _skip)) for cls, name in _UNWANTED]
+    active = [(cls, name, method) for cls, name, method in methods if method is not _skip]
     for cls, name, _ in active:
         setattr(cls, name, _skip)
     try:

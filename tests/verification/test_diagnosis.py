@@ -138,3 +138,79 @@ def test_a_right_gradient_is_proved_and_a_clipped_one_is_not(tmp_path):
 
     assert "proved for n = 2, m = 3" in proofs(GRADIENT)[0]
     assert not proofs(GRADIENT.replace("sigmoid(X @ t)", "sigmoid(np.clip(X @ t, -90, 90))"))
+
+
+SCALING = """
+class Model:
+    def __init__(self, lr=0.5, epochs=500): self.lr, self.epochs = lr, epochs
+    def fit(self, X, y):
+        self.mean, self.spread = X.mean(0), X.std(0)
+        Z = (X - self.mean) / self.spread
+        self.w, self.b = np.zeros(X.shape[1]), 0.0
+        for _ in range(self.epochs):
+            error = sigmoid(Z @ self.w + self.b) - y
+            self.w -= self.lr * Z.T @ error / len(y)
+            self.b -= self.lr * error.mean()
+    def predict(self, X): return ((X - self.mean) / self.spread @ self.w + self.b > 0) * 1
+"""
+INTERCEPT = """
+def train(X, y, steps, lr, add_intercept=False):
+    if add_intercept:
+        X = np.hstack((np.ones((len(X), 1)), X))
+    w = np.zeros(X.shape[1])
+    for _ in range(steps):
+        w -= lr * X.T @ (sigmoid(X @ w) - y) / len(y)
+    return w
+"""
+RECORDING = """
+def loss(y, a): return -np.mean(y * np.log(a + 1e-9) + (1 - y) * np.log(1 - a + 1e-9))
+def train(X, y, lr, epochs):
+    w, costs, errors = np.zeros(X.shape[1]), [], []
+    for _ in range(epochs):
+        a = sigmoid(X @ w)
+        errors.append(np.mean(abs(a - y)))
+        costs.append(loss(y, a))
+        w = w - lr * X.T @ (a - y) / len(y)
+    return w, errors, costs
+"""
+BUFFER = """
+def gradient(t, X, y):
+    total = np.zeros_like(t)
+    total += X.T @ (sigmoid(X @ t) - y)
+    mean = np.zeros(len(t))
+    mean[:] = total / len(y)
+    return mean
+"""
+
+
+@pytest.mark.parametrize(
+    ("source", "right", "wrong", "cause"),
+    [
+        (SCALING, "((X - self.mean) / self.spread @", "(X @", "predicts from raw ones"),
+        (INTERCEPT, "np.ones", "np.zeros", "away from the optimum"),
+        (RECORDING, "append(loss(y, a))", "append(loss(a, y))", "changed places"),
+        (BUFFER, "np.zeros(len(t))", "np.zeros_like(X[0])", "integer array"),
+    ],
+    ids=["scaling", "intercept", "recording", "buffer"],
+)
+def test_a_fault_off_the_main_path(source, right, wrong, cause, tmp_path):
+    assert examined(tmp_path, source).status in ("correct", "fragile")
+    result = examined(tmp_path, source.replace(right, wrong))
+    assert result.status == "wrong"
+    assert cause in fault_of(result).cause
+
+
+def test_training_that_never_ends_for_nan_is_fragile(tmp_path):
+    source = """
+        def train(X, y):
+            w = np.zeros(X.shape[1])
+            while True:
+                e = np.exp(X @ w)
+                step = X.T @ (e / (1 + e) - y) / len(y)
+                w = w - step
+                if np.abs(step).max() < 1e-6:
+                    return w
+        """
+    result = examined(tmp_path, source)
+    assert result.status == "fragile"
+    assert "nan" in fault_of(result).got

@@ -8,6 +8,7 @@ from lrcheck.implementations.assembling.variants import Variant
 from lrcheck.implementations.calling.callees import Home
 from lrcheck.implementations.calling.calls import Call
 from lrcheck.implementations.calling.parts import Part, Scale
+from lrcheck.implementations.recognising.trainers import intercept_switch
 from lrcheck.implementations.record import Implementation
 
 _OPTIONS = r"intercept|bias|_weight|batch|solver|method|momentum"
@@ -25,7 +26,11 @@ class Inferred:
 def described(variant: Variant, notes: Sequence[str] = (), doubt: str = "") -> Inferred:
     calls = list(_calls(variant))
     name = " + ".join(dict.fromkeys(call.callee.name for call in calls))
-    name += f" ({variant.setting})" if variant.setting else ""
+    switches = [
+        f"{s.name}=True" for c in calls if (s := intercept_switch(c.callee)) in c.fixed and s
+    ]
+    if settings := ", ".join(filter(None, [*switches, variant.setting])):
+        name += f" ({settings})"
     return Inferred(
         Implementation(name=name, penalty=variant.penalty, **variant.parts),
         tuple(dict.fromkeys(_convention(variant, calls))),
@@ -62,7 +67,7 @@ def _departures(variant: Variant) -> Iterator[str]:
         if slot.home in (Home.PARAMETER, Home.CONSTRUCTOR)
     }
     if untried:
-        yield f"checked only with the default {' and '.join(sorted(untried))}"
+        yield f"checked with the default {' and '.join(sorted(untried))}"
     if variant.penalty.bias:
         yield "the bias is penalised too; the course and scikit-learn leave it free"
     scales = [part.scale for part in _sums(variant) if not part.by_example]

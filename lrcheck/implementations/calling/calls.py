@@ -31,6 +31,7 @@ class Call:
     trains: bool = False
     max_lines: int = _MAX_LINES
     shadowed: tuple[Slot, ...] = ()  # globals that are read in place of an argument
+    unscaled: bool = False  # X is given as it was before training standardised it
 
     def slot(self, role: str) -> Slot | None:
         return next((slot for slot in self.roles if self.roles[slot] == role), None)
@@ -73,6 +74,7 @@ class Call:
     def values(self, w: Array, b: Any, X: Array, Y: Array, **settings: Any) -> dict[Slot, Any]:
         settings = _SETTINGS | settings
         values = {}
+        X = before_scaling(X) if self.unscaled else X
         for slot, role in self.roles.items():
             is_test_data = role == "X" and "test" in slot.name and slot is not self.slot(role)
             data = w, b, -X if is_test_data else X, Y
@@ -102,6 +104,11 @@ class Call:
                 now = _listed(values[slot])
                 raise Changed(f"{slot.spelling} was {old.tolist()}, and is now {now}")
         return outcome
+
+
+def before_scaling(X: Array) -> Array:
+    """Features with a mean of 1 and a deviation of 2, if X is standardised."""
+    return 2 * X + 1
 
 
 def leaves(value: object, path: Path = ()) -> Iterator[tuple[Path, Array | None]]:

@@ -8,6 +8,7 @@ execution   the safe statements                 -> a namespace
 namespace   globals that are fetched on first use, or that say why they cannot be
 imports     an import statement                 -> names, each with a way to fetch it
 modules     installed packages as usual, the user's other files as the target itself
+displays    stand-ins for plots and progress bars
 """
 
 from lrcheck.implementations.loading.targets import Located, load, locate

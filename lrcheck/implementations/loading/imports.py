@@ -7,6 +7,7 @@ from pathlib import Path
 from types import ModuleType
 
 from lrcheck.implementations.definitions import Unavailable
+from lrcheck.implementations.loading.displays import Inert
 from lrcheck.implementations.loading.modules import Importer
 from lrcheck.implementations.loading.namespace import Namespace
 
@@ -37,6 +38,8 @@ def imported_names(
         if not source[0].endswith("pylab"):
             return {}
         module = importer.module(folder, "numpy")  # or `sum` would silently be Python's own
+    if isinstance(module, Inert):
+        into.unknown_names = f"`from {source[0]} import *` is not run"
     if isinstance(loaded := vars(module).get("__builtins__"), Namespace):
         into.unknown_names = into.unknown_names or loaded.unknown_names
     return {name: partial(getattr, module, name) for name in _public_names(module)}

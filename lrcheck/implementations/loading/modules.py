@@ -12,6 +12,7 @@ from pathlib import Path
 from types import ModuleType
 
 from lrcheck.implementations.definitions import Unavailable
+from lrcheck.implementations.loading.displays import stand_in
 from lrcheck.implementations.loading.namespace import Namespace
 
 ROOT_DEPTH = 4  # how many folders above a file the root of its package is sought
@@ -119,6 +120,8 @@ class Importer:
         package = name.partition(".")[0]
         if name in sys.modules and _is_standard(package):
             return sys.modules[name]
+        if display := stand_in(name):
+            return display
         if self._holding_back:
             raise NotImportable(f"{name} can wait")
         if not _is_installed(package):

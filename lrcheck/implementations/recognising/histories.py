@@ -8,15 +8,23 @@ import numpy as np
 
 from lrcheck.implementations.calling.calls import Path, follow, leaves, numbers
 from lrcheck.implementations.calling.parts import Scale
-from lrcheck.implementations.formulas import SQUARED, Match, formulas, probe
+from lrcheck.implementations.formulas import SQUARED, Match, Mistake, formulas, probe
 from lrcheck.implementations.guards import attempt
 from lrcheck.implementations.recognising.outputs import judged
 from lrcheck.implementations.recognising.training import RATE, Trainer
 from lrcheck.implementations.record import Array, Misshapen, Penalty
+from lrcheck.logistic import sigmoid
 
 STEPS = 101  # code that records every step, every 10 or every 100 has just done so
 _LIKENESS = 2e-3
 _OTHER_RECORDS = r"mse|squar|val|acc|error|norm"
+_SWAPPED = Mistake(
+    "loss",
+    "the labels and the probabilities have changed places in the loss",
+    "Take the logarithm of the probabilities: check the order of the arguments.",
+    r"(cost|loss|entropy)\w*\(",
+)
+_LOGS = (8, 40)  # -log ε for an ε that people use: not the 1, m or 100 of an absolute error
 
 
 @dataclass(frozen=True)
@@ -50,7 +58,10 @@ def find(trainer: Trainer, penalty: Penalty) -> History | None:
         if not np.ptp(values) > 0:
             continue
         if match := _match(values, [table for both in totals for table in both]):
-            if match.mistake is not SQUARED:
+            is_a_metric = (
+                match.mistake is _SWAPPED and not _LOGS[0] < match.factor * sample.m < _LOGS[1]
+            )
+            if match.mistake is not SQUARED and not is_a_metric:
                 return History(**shared, record=path, match=match, scale=judged(match, sample.m)[1])
         elif _is_meant_as_cost(path, trainer):
             odd = History(**shared, record=path)
@@ -75,7 +86,8 @@ def _totals(trainer: Trainer, steps: int, penalty: Penalty) -> list[dict[Any, Ar
     rows, penalties = [], []
     for X, Y in probe().data:
         w, b = trainer(X, Y, learning_rate=RATE, steps=steps)
-        rows.append(formulas("cost", w, b, X, Y))
+        missed = abs(sigmoid(w.T @ X + b) - Y).sum(keepdims=True)[0]  # times -log ε, if swapped
+        rows.append(formulas("cost", w, b, X, Y) | {_SWAPPED: missed})
         penalties.append(Y.size * penalty.cost(w, b, Y.size))
     table = {mistake: np.concatenate([row[mistake] for row in rows]) for mistake in rows[0]}
     return [table, {mistake: totals + penalties for mistake, totals in table.items()}]

@@ -1,6 +1,7 @@
 """Going through a target's functions, and recognising each with the help of the others."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache
 from typing import Any
@@ -100,7 +101,13 @@ def _trainer(callee: Callee, state: Recognition) -> bool:
         return False
     if not (callee.loops or callee.uses(SOLVERS) or has_rate or len(callee.slots) > 3):
         return False
-    return _add(trainers.recognise(callee, state.context, _functions_for(callee, state)), state)
+    functions = _functions_for(callee, state)
+    if not _add(trainers.recognise(callee, state.context, functions), state):
+        return False
+    if switch := trainers.intercept_switch(callee):
+        with suppress(Unavailable, Stalled):  # A note says that only the default was checked.
+            _add(trainers.recognise(callee, state.context, functions | {switch: True}), state)
+    return True
 
 
 def _suspect(callee: Callee, state: Recognition) -> bool:

@@ -59,6 +59,11 @@ def recognise(callee: Callee, context: Context, fixed: Mapping[Slot, Any]) -> Tr
     return mistaken[0] if mistaken else by_its_end(ran[:_MAX_FITS], Patience())
 
 
+def intercept_switch(callee: Callee) -> Slot | None:
+    """An option such as `add_intercept=False`, behind which lies code that is not yet run."""
+    return next((s for s in callee.slots if s.default is False and re.search(_BIAS, s.name)), None)
+
+
 def _assignments(callee: Callee, context: Context) -> Iterator[Roles]:
     """Those with a number of steps come first, for they show the most."""
     seen = []
@@ -151,8 +156,8 @@ def _is_descent(step: Step) -> bool:
 def _has_a_bias(trainer: Trainer) -> bool:
     """Whether it surely has a bias of its own, which a column of ones must not stand in for."""
     callee, path = trainer.callee, trainer.paths[-1]
-    is_optional = any(s.default is False and re.search(_BIAS, s.name) for s in callee.slots)
-    if len(trainer.paths) < 2 or is_optional:
+    switch = intercept_switch(callee)
+    if len(trainer.paths) < 2 or (switch and switch not in trainer.call.fixed):
         return False
     names = dict(enumerate(callee.reading.returned_names())) if path[:-1] == ("returned",) else {}
     return bool(trainer.call.slot("b")) or _is_bias((names.get(path[-1], path[-1]),))

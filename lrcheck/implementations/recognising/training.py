@@ -7,9 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lrcheck.implementations.calling.callees import Callee, Outcome, Slot
-from lrcheck.implementations.calling.calls import Call, Path, follow
+from lrcheck.implementations.calling.calls import Call, Path, before_scaling, follow
 from lrcheck.implementations.calling.parts import Evidence
-from lrcheck.implementations.formulas import SUMMED, Mistake, Probe, formulas
+from lrcheck.implementations.formulas import SUMMED, Mistake, Probe, formulas, training_set
 from lrcheck.implementations.record import Array, Misshapen
 
 STEPS = 10  # the fewest at which the common `i % (steps // 10)` does not divide by zero
@@ -57,6 +57,15 @@ class Trainer:
         outcome = self.outcome(X, np.resize([0.0, 1, 1], (1, 8)), learning_rate=RATE, steps=STEPS)
         parameters = {path[1] for path in self.paths if path[0] == "attributes"}
         return {name: value for name, value in outcome.attributes.items() if name not in parameters}
+
+    def standardises(self) -> bool:
+        """Whether the parameters that it leaves are those of standardised features."""
+        X, Y, _ = training_set()
+        ends = [
+            np.append(*self(features, Y, learning_rate=RATE, steps=STEPS))
+            for features in (X, before_scaling(X))
+        ]
+        return bool(ends[0][:-1].any() and np.allclose(*ends, rtol=_EXACT))
 
     def changing(self, change: Callable[[Call], Call]) -> "Trainer":
         return replace(self, call=change(self.call))

@@ -47,14 +47,12 @@ def integers_act_as_floats(subject: Subject, problem: Problem) -> None:
     """Arrays of integers give what the same numbers give as floats, unless they are refused."""
     w, b, X, Y = problem
     floats = Problem(np.sign(w), float(np.sign(b)), np.sign(X), Y)
-    integers = Problem(floats.w.astype(int), int(floats.b), floats.X.astype(int), Y.astype(int))
+    data = floats._replace(X=floats.X.astype(int), Y=Y.astype(int))
     due = _results(subject, floats)
-    try:
-        got = _results(subject, integers)
-    except (TypeError, ValueError):  # numpy's refusal to cast, which misleads nobody
-        return
-    for name in got:
-        require(name, f"on integers, the {name}", got[name], due[name], integers, TOLERANCE)
+    for integers in (data._replace(w=floats.w.astype(int), b=int(floats.b)), data):
+        with suppress(TypeError, ValueError):  # numpy's refusal to cast, which misleads nobody
+            for name, got in _results(subject, integers).items():
+                require(name, f"on integers, the {name}", got, due[name], integers, TOLERANCE)
 
 
 def _results(subject: Subject, problem: Problem) -> dict[str, Any]:

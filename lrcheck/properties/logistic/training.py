@@ -1,15 +1,17 @@
 """Training follows the gradient, and ends at the optimum."""
 
 import re
-from contextlib import suppress
+import traceback
+from collections.abc import Iterator
 from typing import Any
 from unittest.mock import patch
 
 import numpy as np
 
 from lrcheck import logistic
+from lrcheck.implementations.calling.calls import leaves
 from lrcheck.implementations.formulas import training_set
-from lrcheck.implementations.guards import Stalled
+from lrcheck.implementations.guards import Stalled, variables
 from lrcheck.implementations.recognising import histories
 from lrcheck.implementations.recognising.training import FAR_FROM_OPTIMUM, NEAR_OPTIMUM, RATE, STEPS
 from lrcheck.implementations.record import Array
@@ -59,7 +61,7 @@ def steps_stay_right_at_large_logits(subject: Subject, problem: Problem) -> None
 
 @holds_for("descend", "fit", saturated=True, every=1000, fixed=0)
 def training_survives_large_logits(subject: Subject, problem: Problem) -> None:
-    """On unscaled features, training ends finite and takes no log of 0 or ε."""
+    """On unscaled features, training stays finite and takes no log of 0 or ε."""
     X, Y = _with_both_labels(OBLONG, _LARGE_FEATURE)
     name = "descend" if "descend" in subject.parts else "fit"
     settings = {"learning_rate": RATE, "steps": histories.STEPS} if name == "descend" else {}
@@ -70,11 +72,16 @@ def training_survives_large_logits(subject: Subject, problem: Problem) -> None:
             raise Violated(name, "the argument of log", least, "one that nothing caps", problem)
         return _LOG(value, *args, **options)
 
-    # Progress may well be slow here, so running out of lines is no fault.
-    with np.errstate(divide="raise"), patch.object(np, "log", log), suppress(Stalled):
-        theta = _trained(subject, name, X, Y, **settings)
-        if not np.isfinite(theta).all():
-            raise Violated(name, "after training, [b, w]", theta, "a finite value", problem)
+    try:
+        with np.errstate(divide="raise"), patch.object(np, "log", log):
+            theta = _trained(subject, name, X, Y, **settings)
+    except Stalled as stalled:  # Progress may well be slow here, but NaN never converges.
+        if any(np.isnan(value).any() for value in _held_when(stalled)):
+            what = "in training that does not end, a value"
+            raise Violated(name, what, np.nan, "a number", problem) from None
+        return
+    if not np.isfinite(theta).all():
+        raise Violated(name, "after training, [b, w]", theta, "a finite value", problem)
 
 
 @holds_for("descend+last_cost", every=40, fixed=1)
@@ -97,6 +104,12 @@ def fit_reaches_the_optimum(subject: Subject, problem: Problem) -> None:
         raise CannotTell(
             f"training ended at a cost of {brief(cost)}, and the least is {brief(least)}"
         )
+
+
+def _held_when(stalled: Stalled) -> Iterator[Array]:
+    """The numbers in the variables of the code that was stopped."""
+    for frame, _ in traceback.walk_tb(stalled.__traceback__):
+        yield from (value for _, value in leaves(variables(frame)) if value is not None)
 
 
 def _in_unit_range(problem: Problem) -> Array:

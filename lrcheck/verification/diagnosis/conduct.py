@@ -1,7 +1,6 @@
 """Why a call crashed, returned the wrong shape or changed its argument."""
 
 import re
-from contextlib import suppress
 
 import numpy as np
 
@@ -127,7 +126,7 @@ def _star(replay: Replay) -> str:
 
 def _events(replay: Replay) -> list[ShapeEvent]:
     values = {slot: watch(v) if type(v) is np.ndarray else v for slot, v in replay.values().items()}
-    with tracing() as events, suppress(Exception, SystemExit):
+    with tracing() as events:
         replay.run(values)
     return events
 

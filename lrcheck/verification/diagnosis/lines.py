@@ -12,7 +12,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from lrcheck.implementations.calling.calls import follow, leaves
-from lrcheck.implementations.guards import is_theirs, traced
+from lrcheck.implementations.guards import is_theirs, variables
 from lrcheck.implementations.record import Array, Changed
 from lrcheck.verification.diagnosis.replay import Replay
 from lrcheck.verification.results import Location
@@ -105,10 +105,7 @@ def _feeders(lines: list[Location]) -> list[Location]:
 def _trace(replay: Replay) -> tuple[list[Event], Any]:
     """Each line as it finishes; and the call's outcome, or what it raised."""
     ticks = count()
-    with suppress(Exception, SystemExit):
-        traced(
-            lambda: replay.run(replay.values()), replay.call.callee.files, lambda *_: next(ticks)
-        )
+    replay.run(replay.values(), lambda *_: next(ticks))
     remaining = count(next(ticks), -1)
     values = replay.values()
     arguments = [(v, np.array(v)) for v in values.values() if isinstance(v, np.ndarray | list)]
@@ -118,12 +115,7 @@ def _trace(replay: Replay) -> tuple[list[Event], Any]:
     def on_event(frame: FrameType, event: str, returned: Any) -> None:
         if next(remaining) > _MAX_EVENTS or event == "exception":
             return
-        state = (
-            vars(frame.f_locals["self"]) if hasattr(frame.f_locals.get("self"), "__dict__") else {}
-        )
-        now = dict(
-            leaves({"": returned, **frame.f_locals, **{f".{k}": v for k, v in state.items()}})
-        )
+        now = dict(leaves({"": returned, **variables(frame)}))
         if frame in running:
             line, before = running[frame]
             new = [v for key, v in now.items() if not np.array_equal(v, before.get(key, ()))]  # type: ignore[arg-type]
@@ -131,7 +123,4 @@ def _trace(replay: Replay) -> tuple[list[Event], Any]:
             events.append(Event(at(frame, line), new, changed))
         running[frame] = frame.f_lineno, now
 
-    try:
-        return events, traced(lambda: replay.run(values), replay.call.callee.files, on_event)
-    except (Exception, SystemExit) as error:
-        return events, error
+    return events, replay.run(values, on_event)

@@ -1,5 +1,6 @@
 """The failing call in the user's own terms, to be shown and to be run again."""
 
+import sys
 from collections.abc import Callable
 from copy import copy
 from dataclasses import dataclass
@@ -14,7 +15,7 @@ from lrcheck.implementations.calling.layouts import SINGLE, Layout
 from lrcheck.implementations.calling.parts import Output, Part
 from lrcheck.implementations.calling.reading import plain_function
 from lrcheck.implementations.definitions import Definitions
-from lrcheck.implementations.guards import reseed
+from lrcheck.implementations.guards import Stalled, Watcher, reseed, within
 from lrcheck.implementations.recognising.activations import Activation
 from lrcheck.implementations.recognising.histories import History
 from lrcheck.implementations.recognising.training import Trainer
@@ -34,9 +35,14 @@ class Replay:
     values: Callable[[], Values]  # fresh ones each time
     output: Output | None = None  # the one at fault, for a cost, a gradient or a prediction
 
-    def run(self, values: Values) -> Outcome:
+    def run(self, values: Values, watcher: Watcher | None = None) -> Outcome | BaseException:
+        """The call's outcome, or what it raised."""
         reseed()
-        return self.call.callee.invoke(values)
+        callee = self.call.callee
+        try:
+            return within(self.call.max_lines, lambda: callee.invoke(values), callee.files, watcher)
+        except (Exception, SystemExit, Stalled) as error:
+            return error
 
     @property
     def paths(self) -> tuple[Path, ...]:
@@ -126,4 +132,4 @@ def _of_written(subject: Subject, failure: Failure) -> Replay:
         named = {slot: settings[slot.name] for slot in parameters if slot.name in settings}
         return dict(zip(parameters, map(copy, args), strict=False)) | named
 
-    return Replay(subject, failure, name, Call(callee, {}, Layout()), values)
+    return Replay(subject, failure, name, Call(callee, {}, Layout(), max_lines=sys.maxsize), values)

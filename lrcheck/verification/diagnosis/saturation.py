@@ -38,9 +38,8 @@ def cause(replay: Replay) -> Cause:
 
 def _log_of_zero(replay: Replay) -> Location | None:
     with np.errstate(divide="raise"):
-        try:
-            replay.run(replay.values())
-        except Exception as error:  # math.log raises too, with a "domain" or "positive" message
-            if re.search(r"in log|domain|positive input", str(error)):
-                return lines.raised_at(error, replay)
+        error = replay.run(replay.values())
+    # math.log raises too, with a "domain" or "positive" message.
+    if isinstance(error, Exception) and re.search(r"in log|domain|positive input", str(error)):
+        return lines.raised_at(error, replay)
     return None

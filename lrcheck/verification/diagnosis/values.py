@@ -24,6 +24,11 @@ def cause(subject: Subject, fact: Property, failure: Failure, replay: Replay) ->
     if error.what.startswith("on a second call"):
         mend = "Make the result depend on the arguments alone."
         return Cause("state", "it keeps state between calls, or is random", mend, r"random|\+=")
+    if replay.call.unscaled:
+        what = "training standardises the features, and this predicts from raw ones"
+        return Cause(
+            "prediction", what, "Scale X by the training data's mean and deviation.", "@|dot"
+        )
     if found := conduct.reads_a_global(replay) or _truncation(error, replay):
         return found
     if name in ("cost", "gradient"):

@@ -145,3 +145,20 @@ def test_two_students_helpers_do_not_mix(loaded):
     first = loaded(source, {"ada/helpers.py": "N = 1"}, "ada/work.py")
     second = loaded(source, {"bob/helpers.py": "N = 2"}, "bob/work.py")
     assert (first.members["f"](), second.members["f"]()) == (1, 2)
+
+
+def test_plots_and_progress_bars_do_nothing_and_need_no_package(loaded, monkeypatch):
+    for package in ("matplotlib", "seaborn", "tqdm"):
+        monkeypatch.setitem(sys.modules, package, None)
+    source = """
+        import matplotlib.pyplot as plt, seaborn as sns, tqdm
+        from tqdm.auto import trange
+        def f():
+            figure, (left, right) = plt.subplots(1, 2)
+            plt.rcParams["font.size"] = 3
+            sns.lineplot(x=[1], ax=left).set_title("cost")
+            with tqdm.tqdm(total=3) as bar:
+                bar.update(1)
+            return [*trange(1, 3, desc="epochs"), *tqdm.tqdm([7], leave=False)]
+        """
+    assert loaded(source).members["f"]() == [1, 2, 7]

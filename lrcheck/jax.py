@@ -9,9 +9,9 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 
-from lrcheck._adapters import combine, examine, require_match, unless_saturated, warn_of_tuning
+from lrcheck._adapters import Examiner, combine, unless_saturated, warn_of_tuning
 from lrcheck.gradients import Report, Verdict
-from lrcheck.gradients.products import forward, reverse
+from lrcheck.gradients.report import require_match
 from lrcheck.gradients.trees import Name
 
 __tracebackhide__ = True
@@ -52,7 +52,7 @@ def check_grads(
         Mismatch: A derivative is wrong, or a custom rule returns another value than f does.
         Inconclusive: A derivative could be neither confirmed nor refuted.
     """
-    warn_of_tuning(atol=atol, rtol=rtol, eps=eps)
+    notes = warn_of_tuning(atol=atol, rtol=rtol, eps=eps)
     if not isinstance(order, int | np.integer) or order < 1:
         raise ValueError(f"order must be a whole number, 1 or more, not {order!r}")
     chosen = ("rev", "fwd") if modes is None else (modes,) if isinstance(modes, str) else modes
@@ -63,9 +63,13 @@ def check_grads(
             f"args must be a tuple of f's arguments, not {type(args).__name__}: try (x,)"
         )
     function = _bind(f, tuple(args))
-    skipped: list[str] = []
-    titled = _walk(function, order, chosen, skipped if modes is None else None)
-    return require_match(combine(titled, skipped))
+    titled = _walk(
+        function,
+        order,
+        [mode for mode in _TITLES if mode in chosen],
+        notes if modes is None else None,
+    )
+    return require_match(combine(titled, notes))
 
 
 class _Function:
@@ -74,11 +78,14 @@ class _Function:
     def __init__(self, call: Callable[[Arrays], Arrays], x: Arrays, title: str = "") -> None:
         self.call, self.x, self.title = call, x, title
         self._values: dict[str, Arrays] = {}  # At x: as f gives them, and as each mode does.
+        self._examiner = Examiner(self._f, _to_numpy(x))
         self._pullback: tuple[list[bytes], Callable[..., Any]] | None = None
 
     def check(self, mode: str) -> Report:
-        check, claim = (reverse, self._vjp) if mode == "rev" else (forward, self._jvp)
-        report = examine(check, self._f, partial(claim, mode), _to_numpy(self.x))
+        if mode == "rev":
+            report = self._examiner.reverse(self._vjp)
+        else:
+            report = self._examiner.forward(partial(self._jvp, mode))
         if self.title:
             eps = max(float(jnp.finfo(leaf.dtype).eps) for leaf in self.x.values())
             report = unless_saturated(report, eps)
@@ -113,27 +120,26 @@ class _Function:
         self._values.setdefault(mode, y)
         return _to_numpy(slopes)
 
-    def _vjp(self, mode: str, x: Arrays, v: Arrays) -> Arrays:
+    def _vjp(self, x: Arrays, v: Arrays) -> Arrays:
         """JAX's pullback is the transpose, and the checker expects the conjugate transpose."""
         point = [array.tobytes() for array in x.values()]
         if self._pullback is None or self._pullback[0] != point:
             y, pullback = jax.vjp(self.call, _to_jax(x, self.x))
             self._pullback = point, pullback
-            self._values.setdefault(mode, y)
-        gradients = self._pullback[1](_to_jax(_conjugate(v), self._values[mode]))[0]
+            self._values.setdefault("rev", y)
+        gradients = self._pullback[1](_to_jax(_conjugate(v), self._values["rev"]))[0]
         return _conjugate(_to_numpy(gradients))
 
 
 def _bind(f: Callable[..., Any], args: tuple[Any, ...]) -> _Function:
     leaves, structure = _named_leaves(args, "args")
-    x = {name: jnp.asarray(leaf) for name, leaf in leaves.items() if _is_float(leaf)}
+    x = _floats(leaves)
     if not x:
         raise ValueError("there is nothing to check: args holds no floats (write 2.0 for 2)")
 
     def call(variables: Arrays) -> Arrays:
         result = f(*structure.unflatten((leaves | variables).values()))
-        named = _named_leaves(result, "output")[0]
-        outputs = {name: jnp.asarray(y) for name, y in named.items() if _is_float(y)}
+        outputs = _floats(_named_leaves(result, "output")[0])
         if not outputs:
             raise TypeError(f"f must return floats, or a pytree with some, and returned {result!r}")
         return outputs
@@ -171,6 +177,8 @@ def _push_forward(call: Callable[[Arrays], Arrays], x: Arrays, v: Arrays, mode: 
 def _other_value(claimed: Arrays, true: Arrays) -> str | None:
     """Where a custom rule's value is further from f's than another formula would explain."""
     for name, y in true.items():
+        if np.array_equal(claimed[name], y):
+            continue
         got, due = (np.asarray(side).astype(np.complex128) for side in (claimed[name], y))
         slack = float(jnp.finfo(y.dtype).eps) ** _SAME_VALUE
         scale = np.abs(due[np.isfinite(due)]).max(initial=1)
@@ -183,6 +191,15 @@ def _other_value(claimed: Arrays, true: Arrays) -> str | None:
 def _named_leaves(tree: Any, root: str) -> tuple[Arrays, Any]:
     pairs, structure = jax.tree_util.tree_flatten_with_path(tree)
     return {Name(root + jax.tree_util.keystr(keys)): leaf for keys, leaf in pairs}, structure
+
+
+def _floats(leaves: Arrays) -> Arrays:
+    """The real and complex leaves as JAX arrays. `asarray` is slow even on one that already is."""
+    return {
+        name: leaf if isinstance(leaf, jax.Array) else jnp.asarray(leaf)
+        for name, leaf in leaves.items()
+        if _is_float(leaf)
+    }
 
 
 def _is_float(leaf: Any) -> bool:

@@ -8,7 +8,8 @@ In the order that data flows:
     calls, bounds, problem        guarded calls of the user's code
     survey, directions            which lines to measure along
     lines, readings, ladder       one line -> its slope, with an error
-    evidence, accusation, defence a contradiction -> confirmed wrong entries
+    evidence, accusation          a contradiction -> confirmed wrong entries
+    defence, noise, tour          what else could explain them
     verdict                       surveys -> match, mismatch or inconclusive
     explanation, causes, repairs  a mismatch -> where, and why
 """

@@ -4,6 +4,9 @@ import heapq
 import math
 from typing import NamedTuple
 
+import numpy as np
+
+from lrcheck.gradients import directions
 from lrcheck.gradients.defence import Defence, Doubt, allowance, is_kinked
 from lrcheck.gradients.evidence import Evidence, measure
 from lrcheck.gradients.ladder import climb
@@ -16,6 +19,8 @@ MOST_ENTRIES = 3  # How many wrong entries are looked for.
 
 _CLEAN = 100  # A line with an error of more roundings than this may be averaging over kinks...
 _WIDE_MARGIN = 10  # ...so the claim must miss it by this many errors.
+_REPLICAS = 12  # Their scatter is then several times the error of their mean.
+_MOST_GAIN = 4  # Averaging cannot remove a bias, so it shrinks an error no more than this.
 
 
 class Charge(NamedTuple):
@@ -34,7 +39,7 @@ def accuse(first: Evidence) -> Charge | None:
     line.problem.require_repeatable(line.point(reading.step * (reading.side or 1)), 2)
     suspects = _suspects(first)
     singles = [measure(line.problem, int(suspect.entries[0])) for suspect, _ in suspects]
-    if charge := _try(singles, first):
+    if charge := _try([_sharpened(single) for single in singles], first):
         return charge
     errors = (single.as_entry().error for single in singles)
     was_clear = any(
@@ -44,7 +49,32 @@ def accuse(first: Evidence) -> Charge | None:
     if was_clear or reading.flat or first.entry is not None:
         return None
     joint = _together(first)
-    return _try([joint], first) if joint else None
+    return _try([_sharpened(joint)], first) if joint else None
+
+
+def accuse_of_factor(first: Evidence) -> Charge | None:
+    """Settle the hint of a common factor, on a line that leans away from the claim."""
+    sharp = _sharpened(first)
+    return None if sharp is first else _try([sharp], first)
+
+
+def _sharpened(evidence: Evidence) -> Evidence:
+    """A reading that only hints at a discrepancy, averaged over many points around x.
+
+    Rounding and kinks differ from one point to the next, and a bug does not.
+    """
+    (line, reading), problem = evidence, evidence.line.problem
+    if not reading.error / 2 < abs(reading.slope) < 2 * MARGIN * reading.error or reading.gap:
+        return evidence
+    slopes = []
+    for stretch in np.linspace(0.6, 1, _REPLICAS):
+        if not (other := problem.moved_to(directions.displace(problem, reading.step / 2)[0])):
+            return evidence
+        there = Line(other, line.entries, line.direction * stretch, line.eps)
+        slopes.append(reading.repeat(there).slope / stretch)
+    error = max(float(np.std(slopes, ddof=1)), reading.error / _MOST_GAIN)
+    sharp = Evidence(line, reading._replace(slope=float(np.mean(slopes)), error=error))
+    return sharp if error < reading.error else evidence
 
 
 def _together(first: Evidence) -> Evidence | None:
@@ -63,7 +93,7 @@ def _together(first: Evidence) -> Evidence | None:
 
 def _try(fresh: list[Evidence], first: Evidence) -> Charge | None:
     """The charge that is left once the claim's defence against fresh measurements is heard."""
-    confirmed = [evidence for evidence in fresh if evidence.reading.excess > allowance(evidence)]
+    confirmed = [e for e in fresh if e.reading.excess > allowance(e)]
     if not confirmed:
         return None
     defence = Defence(confirmed)
@@ -86,7 +116,7 @@ def _suspects(first: Evidence) -> list[tuple[Line, float]]:
             found.append((group, share))
             continue
         lower, upper = group.part(slice(half)), group.part(slice(half, None))
-        slope = reading.repeat(lower)
+        slope = reading.repeat(lower).slope
         for part, part_share in (lower, slope), (upper, share - slope):
             if abs(part_share) > MARGIN * reading.error:
                 rank = -abs(part_share) / math.sqrt(part.entries.size)

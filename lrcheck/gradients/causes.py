@@ -12,7 +12,6 @@ from lrcheck.gradients.lines import Line
 from lrcheck.gradients.problem import Claim, Problem
 from lrcheck.gradients.readings import MARGIN
 from lrcheck.gradients.repairs import Repair, error_of, fitted, rearrangements
-from lrcheck.gradients.report import Verdict
 from lrcheck.gradients.survey import Survey
 from lrcheck.gradients.trees import Leaf
 from lrcheck.gradients.vectors import Vector
@@ -77,14 +76,14 @@ def _misfit(repair: Repair, evidence: list[Evidence]) -> float:
 
 def _passes(repair: Repair, survey: Survey) -> bool:
     problems = [survey.problem, nearby(survey)] if repair.needs_witness else [survey.problem]
-    return all(problem and _verdict(repair, problem) == Verdict.MATCH for problem in problems)
+    return all(problem and _mends(repair, problem) for problem in problems)
 
 
-def _verdict(repair: Repair, problem: Problem) -> Verdict:
+def _mends(repair: Repair, problem: Problem) -> bool:
     def mend(claim: Claim, x: Vector) -> Claim:
         mended = repair.undo(claim.entries, x)
         return Claim(mended, claim.precisions, slack=repair.uncertainty * (mended - claim.entries))
 
     derive = problem.derive
     claim, mended = mend(problem.claim, problem.x), derive and (lambda x: mend(derive(x), x))
-    return assess(Survey(replace(problem, claim=claim, derive=mended)))[0].verdict
+    return bool(assess(Survey(replace(problem, claim=claim, derive=mended))).report)

@@ -1,5 +1,6 @@
 """From a problem to its report, which for a mismatch says where the claim is wrong, and why."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from lrcheck.gradients.accusation import MOST_ENTRIES, Charge
 from lrcheck.gradients.causes import find_cause
-from lrcheck.gradients.defence import LOOSE_SOLVER
+from lrcheck.gradients.defence import LOOSE_SOLVER, SHARP
 from lrcheck.gradients.evidence import Evidence, measure
 from lrcheck.gradients.problem import Problem
 from lrcheck.gradients.repairs import Repair
@@ -30,12 +31,8 @@ def examine(problem: Problem, repairs: Sequence[Repair] = ()) -> tuple[Report, l
     cause = find_cause(survey, [*confirmed, survey.charge.first], wrong, repairs)
     worst = worst_first([evidence.as_entry() for evidence in confirmed])
     notes = report.notes
-    if not cause and abs(worst[0].claimed - worst[0].measured) < 10 * LOOSE_SOLVER * abs(
-        worst[0].claimed
-    ):
-        notes += (
-            "The error is small: if f or its derivative runs a solver, tighten its tolerance.",
-        )
+    if not cause and math.isclose(worst[0].claimed, worst[0].measured, rel_tol=LOOSE_SOLVER):
+        notes += ("The error is small: if f or grad runs a solver, tighten its tolerance.",)
     curve = confirmed[0].line.curve
     return replace(report, worst=worst, fine=fine, cause=cause, notes=notes, curve=curve), confirmed
 
@@ -61,7 +58,7 @@ def _sort_leaves(
     fine = []
     for name, entries in parts.items():
         part = Survey(problem, entries)
-        if assess(part)[0].verdict == Verdict.MATCH:
+        if assess(part).report:
             fine.append(name)
         elif part.charge and not part.charge.doubt:
             confirmed += part.charge.confirmed[:1]
@@ -79,7 +76,7 @@ def _non_finite(problem: Problem) -> Report:
     )
     kind = "NaN" if np.isnan(claimed).any() else "infinite"
     summary = f"the derivative is {kind} at x, in {entries.size} of {claimed.size} entries"
-    if kind == "infinite" and not any(e.error < LOOSE_SOLVER * abs(e.measured) for e in worst):
+    if kind == "infinite" and not any(e.error < SHARP * abs(e.measured) for e in worst):
         raise ValueError(f"{summary}, and f may be as steep as that: check it at another point")
     advice = "Look for 0/0, 0 * inf, or an overflow in exp."
     return Report(Verdict.MISMATCH, f"{summary}.", worst=worst, notes=(advice,))

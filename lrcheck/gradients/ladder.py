@@ -71,16 +71,26 @@ def _read(line: Line, side: int, goal: float, noise: float) -> Reading:
     if near.flat and not near.slope and jump > _SLIGHT:
         return near._replace(error=0.0)  # The treads are level, and so is the claim.
     # Coarse stairs may be meant, as in floor(x): the claim may follow the treads or the trend.
-    follows_trend = coarse.excess <= 0 and 4 * coarse.error < abs(near.slope)
+    follows_trend = coarse.excess <= 0 and _favours_claim(coarse, near)
     return coarse if near.flat or (near.excess > 0 and follows_trend) else near
+
+
+def _is_settled(reading: Reading) -> bool:
+    return not reading.flat and reading.excess <= 0
+
+
+def _favours_claim(long: Reading, short: Reading) -> bool:
+    """Whether long steps side with the claim against short ones, if only by a little."""
+    return max(3 * abs(long.slope), long.error / 2) < abs(short.slope)
 
 
 def _walk(line: Line, side: int, goal: float, noise: float) -> tuple[Reading, Reading | None]:
     """The most precise rung below the first that contradicts it, and that one (Lepski's rule).
 
-    Short steps thus veto long ones that crossed a kink or a ripple.
+    Short steps thus veto long ones that crossed a kink or a ripple. With no contradiction, the
+    second rung is one that dissents from an accusation, if any does.
     """
-    best, is_last = Reading(), False
+    best, is_last, dissent = Reading(), False, None
     for rung, gap_error in _rungs(line, side, noise):
         apart = abs(rung.slope - best.slope) + abs(rung.gap - best.gap)
         is_leap = rung.error * rung.step > _LEAP * best.error * best.step
@@ -89,14 +99,16 @@ def _walk(line: Line, side: int, goal: float, noise: float) -> tuple[Reading, Re
             0 if best.gap else gap_error
         ):
             return best, rung
+        if best.excess > 0 and _favours_claim(rung, best):
+            dissent = rung
         if is_last := rung.error <= best.error:
             best = rung
             inside = abs(best.slope) + best.error - abs(best.gap) * (1 + _FINE_STAIRS)
             if goal and inside <= goal and not best.flat:
                 return best, None
-        elif rung.step > LONG_STEP / 2 and rung.error > _LEAP**2 * best.error and not best.flat:
+        elif rung.step > LONG_STEP / 2 and rung.error > _LEAP**2 * best.error and _is_settled(best):
             break  # Curvature has taken over, and f need not be called further afield.
-    return best._replace(cramped=is_last and best.step * best.ratio ** (DEPTH + 1) > 1), None
+    return best._replace(cramped=is_last and best.step * best.ratio ** (DEPTH + 1) > 1), dissent
 
 
 def _rungs(line: Line, side: int, noise: float) -> Iterator[tuple[Reading, float]]:

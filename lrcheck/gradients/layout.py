@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from lrcheck.gradients.trees import Leaf, as_array, take_apart
+from lrcheck.gradients.trees import Leaf, as_array, dress_like, take_apart
 from lrcheck.gradients.vectors import DOUBLE_EPS, Indices, Vector
 
 __tracebackhide__ = True
@@ -23,8 +23,7 @@ class Layout:
         for keys, value in zip(paths, values, strict=True):
             array, eps = as_array(value, name)
             span = slice(self.size, self.size + array.size * (1 + (array.dtype.kind == "c")))
-            is_number = isinstance(value, int | float | complex)
-            self.leaves.append(Leaf(keys, span, array.shape, array.dtype, eps, is_number))
+            self.leaves.append(Leaf(keys, span, array.shape, array.dtype, eps, dress_like(value)))
             self.size, self.count = span.stop, self.count + array.size
         self._coarse = [leaf for leaf in self.leaves if leaf.eps > DOUBLE_EPS]
         self.eps = max([DOUBLE_EPS] + [leaf.eps for leaf in self._coarse])

@@ -12,7 +12,7 @@ from lrcheck.gradients.defence import TOLERANCE
 from lrcheck.gradients.outputs import Outputs
 from lrcheck.gradients.problem import Claim
 from lrcheck.gradients.question import Question
-from lrcheck.gradients.report import Report, Verdict
+from lrcheck.gradients.report import Report, Verdict, require_match
 from lrcheck.gradients.trees import Leaf, as_array
 from lrcheck.gradients.vectors import Vector
 
@@ -31,7 +31,7 @@ def check_jacobian(
     nested as in JAX: the structure of f(x), with the structure of x at each leaf.
     """
     question = Question(f, "f", x, seed, bounds)
-    return question.conclude(_Matrix(question, jacobian, "jacobian").check())
+    return require_match(question.conclude(_Matrix(question, jacobian, "jacobian").check()))
 
 
 def check_hessian(
@@ -55,7 +55,7 @@ def check_hessian(
         report = Report(
             Verdict.MISMATCH, f"the Hessian is not symmetric: {asymmetry}.", cause=cause
         )
-    return question.conclude(report)
+    return require_match(question.conclude(report))
 
 
 class _Matrix:

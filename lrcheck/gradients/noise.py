@@ -5,7 +5,7 @@ import numpy as np
 from lrcheck.gradients import directions
 from lrcheck.gradients.lines import Line
 from lrcheck.gradients.problem import Problem
-from lrcheck.gradients.vectors import Vector
+from lrcheck.gradients.vectors import Vector, norm
 
 __tracebackhide__ = True
 
@@ -41,15 +41,16 @@ def is_stuck(line: Line) -> bool:
 
 def slope_to_origin(problem: Problem) -> float:
     """The chord of f from x to 0. Far out on a plateau, it shows the size of f's terms."""
-    distance = float(np.abs(problem.x).max())
+    distance = norm(problem.x)
     change = problem.probe(np.zeros_like(problem.x))[0] if distance else 0.0
     return abs(change) / distance if abs(change) > 0 else 0.0
 
 
-def hidden_noise(line: Line) -> float:
+def hidden_noise(line: Line, step: float) -> float:
     """The rounding of terms that cancel in f, from a sample far enough out to move them.
 
-    At a tiny x, a term such as 1 - cos(x) has yet to take its first stair.
+    At a tiny x, a term such as 1 - cos(x) has yet to take its first stair. `step` is one that the
+    line was read with, and so lies within a stair.
     """
     problem = line.problem
     scale = np.maximum(problem.sizes[line.entries], 1.0)
@@ -61,7 +62,8 @@ def hidden_noise(line: Line) -> float:
     noise = float(np.abs(np.polyval(np.polyfit(nodes, residuals, 3), nodes) - residuals).max())
     if not 4 * roundings.max() < noise < _LARGEST_TERM * problem.grain:
         return 0.0
-    ahead, behind = line.sample(_SHORT).change / _SHORT, line.sample(-_SHORT).change / _SHORT
+    step = min(step, _SHORT)
+    ahead, behind = line.sample(step).change / step, line.sample(-step).change / step
     is_straight = abs(ahead + behind) <= _STRAIGHT * abs(ahead)
     terms = max(
         is_straight * abs(ahead) / np.abs(line.direction).max(), abs(far.sample(0.5).change)

@@ -17,7 +17,7 @@ from lrcheck.gradients.problem import Claim, Problem
 from lrcheck.gradients.question import Question, quietly, require_finite, require_own_results
 from lrcheck.gradients.repairs import Repair
 from lrcheck.gradients.report import Entry, Report, Verdict
-from lrcheck.gradients.vectors import Vector, median, norm
+from lrcheck.gradients.vectors import DOUBLE_EPS, Vector, median, norm
 
 __tracebackhide__ = True
 
@@ -26,6 +26,7 @@ Pull = Callable[[Vector, Vector], Claim]
 
 _DOMINANCE = 1e-3  # Outputs this much smaller than the others get a weighting of their own.
 _MOST_WEIGHTINGS = 3
+_MOST_LIFT = 1e5  # A small output's rounding is lifted with it, and float64 can spare this much.
 
 
 class Weighted:
@@ -56,6 +57,7 @@ class Outputs:
         if question.masked:
             self.layout.hold_non_finite(self.value)
         require_finite(self.value, self.layout)
+        self.checked: list[tuple[Vector, Problem]] = []  # Each weighting that was not refuted.
 
     def check(self, pull: Pull, code: Code | None, transposed: Pull | None = None) -> Report:
         """The first weighting's report, unless one for the smaller outputs finds a mismatch."""
@@ -73,6 +75,7 @@ class Outputs:
                 if report.verdict == Verdict.MISMATCH:
                     return self._pinned(report, evidence, weights, pull, bool(transposed))
             reports.append(report)
+            self.checked.append((weights, problem))
         return reports[0]
 
     def _weightings(self) -> Iterator[tuple[Vector, float]]:
@@ -80,18 +83,28 @@ class Outputs:
 
         Each comes with its noise: a tiny output may be what is left of terms of an ordinary size.
         """
-        sizes = np.fmax(np.abs(self.value), _DOMINANCE * self._movement())
+        movement = self._movement()
+        sizes = np.fmax(np.abs(self.value), _DOMINANCE * movement)
         chosen = self.layout.release(np.ones(sizes.size))
-        ordinary = min(float(sizes.max(initial=0)), max(median(sizes), 1.0))
+        middle = median(sizes)
+        ordinary = min(float(sizes.max(initial=0)), max(middle, 1.0))
         has_tiny = ((sizes > 0) & (sizes < _DOMINANCE * ordinary)).any()
         noise = self.layout.eps * ordinary if has_tiny else 0.0
-        typical = max(median(sizes), _DOMINANCE * ordinary) or 1.0
+        typical = max(middle, _DOMINANCE * ordinary) or 1.0
+        lift = self._lift(np.fmax(sizes, movement) / typical) if has_tiny else np.ones(sizes.size)
         for _ in range(_MOST_WEIGHTINGS):
-            weights = directions.scatter(self.question.rng, chosen, None)
-            yield self.layout.round(weights * (typical / np.maximum(sizes, typical))), noise
-            chosen = chosen * ((sizes > noise / _DOMINANCE) & (sizes < _DOMINANCE * typical))
+            weights = directions.scatter(self.question.rng, chosen * lift, None)
+            weights *= typical / np.maximum(sizes, typical)
+            yield self.layout.round(weights), noise * float(lift.max(initial=1))
+            chosen *= (lift == 1) & (sizes > noise / _DOMINANCE) & (sizes < _DOMINANCE * typical)
+            lift = np.ones(sizes.size)
             if not (typical := median(chosen * sizes)):
                 return
+
+    def _lift(self, sizes: Vector) -> Vector:
+        """Factors that bring small outputs into the first weighting, where digits can be spared."""
+        has_digits = max(self.layout.eps, self.question.layout.eps) <= DOUBLE_EPS
+        return 1 / np.where(has_digits & (sizes > 1 / _MOST_LIFT) & (sizes < 1), sizes, 1)
 
     def _movement(self) -> Vector:
         """How fast each output moves: one that is zero at x may yet be the largest beside it."""
@@ -135,7 +148,7 @@ class Outputs:
         while suspects.size > 1:
             first, second = np.array_split(suspects, 2)
             half = Line(restricted(first, weights[first]), line.entries, line.direction, line.eps)
-            part = reading.repeat(half)
+            part = reading.repeat(half).slope
             suspects, share = (
                 (first, part) if abs(part) >= abs(share - part) else (second, share - part)
             )

@@ -8,18 +8,19 @@ from typing import Any
 import numpy as np
 
 from lrcheck.gradients.calls import Code
-from lrcheck.gradients.directions import scatter
+from lrcheck.gradients.directions import damp, scatter
 from lrcheck.gradients.outputs import Outputs
 from lrcheck.gradients.problem import Claim
 from lrcheck.gradients.question import Question
-from lrcheck.gradients.report import Report, Verdict
-from lrcheck.gradients.vectors import Vector, norm
+from lrcheck.gradients.report import Report, Verdict, require_match
+from lrcheck.gradients.vectors import SINGLE_EPS, Vector, norm, smallest
 
 __tracebackhide__ = True
 
-_MOST_COLUMNS = 64  # Up to this size, jvp is asked for every column of the Jacobian...
+MOST_COLUMNS = 64  # Up to this size, jvp is asked for every column of the Jacobian...
 _MOST_COLUMNS_TO_EXPLAIN = 1024  # ...and up to this one to look closer, after a failure...
 _FINE = 0.01  # ...or a match that is coarser than this.
+_ROUNDINGS = 16  # The two modes multiply the same numbers, in different orders.
 
 
 def check_vjp(
@@ -35,7 +36,7 @@ def check_vjp(
     `vjp(x, v)` takes v in the structure of f(x), and returns the transposed Jacobian times v in
     the structure of x. With complex numbers it is the conjugate transpose.
     """
-    return reverse(Question(f, "f", x, seed, bounds), vjp)
+    return require_match(reverse(Outputs(Question(f, "f", x, seed, bounds)), vjp))
 
 
 def check_jvp(
@@ -50,11 +51,12 @@ def check_jvp(
 
     `jvp(x, v)` takes v in the structure of x, and returns the Jacobian times v in that of f(x).
     """
-    return forward(Question(f, "f", x, seed, bounds), jvp, _MOST_COLUMNS)
+    return require_match(forward(Outputs(Question(f, "f", x, seed, bounds)), jvp, MOST_COLUMNS))
 
 
-def reverse(question: Question, vjp: Callable[[Any, Any], Any]) -> Report:
-    outputs, code = Outputs(question), Code(vjp, "vjp", question.layout)
+def reverse(outputs: Outputs, vjp: Callable[[Any, Any], Any]) -> Report:
+    question = outputs.question
+    code = Code(vjp, "vjp", question.layout)
 
     def pull(weights: Vector, point: Vector) -> Claim:
         result = code(point, outputs.layout.build_tangent(weights))
@@ -64,9 +66,28 @@ def reverse(question: Question, vjp: Callable[[Any, Any], Any]) -> Report:
     return question.conclude(outputs.check(pull, code))
 
 
-def forward(question: Question, jvp: Callable[[Any, Any], Any], most_columns: int = 0) -> Report:
-    outputs, code = Outputs(question), Code(jvp, "jvp", question.layout)
-    size = question.x.size
+def is_transpose(outputs: Outputs, jvp: Callable[[Any, Any], Any]) -> bool:
+    """Whether w . (J v) is (J' w) . v to rounding, for each weighting w that has been pulled back.
+
+    That takes one product and no call of f. Each entry of v follows the sign of J' w and evens out
+    its size, so a wrong factor adds up and a small entry counts as much as a large one.
+    """
+    layout = outputs.question.layout
+    for weights, problem in outputs.checked:
+        gradient, eps = problem.claim.entries, max(problem.claim.precisions)
+        scale = damp(problem.wide_scale, gradient, smallest(eps))[0]
+        direction = layout.round(scatter(problem.rng, scale / scale.max(), gradient))
+        result = jvp(layout.build(problem.x), layout.build_tangent(direction))
+        pushed, pulled = weights * outputs.layout.flatten(result, "jvp(x, v)"), gradient * direction
+        allowed = _ROUNDINGS * eps * max(norm(pushed), norm(pulled))
+        if eps > SINGLE_EPS or not abs(pushed.sum() - pulled.sum()) <= allowed < math.inf:
+            return False
+    return True
+
+
+def forward(outputs: Outputs, jvp: Callable[[Any, Any], Any], most_columns: int) -> Report:
+    question = outputs.question
+    code, size = Code(jvp, "jvp", question.layout), question.x.size
     report = outputs.check(partial(_pull_forward, outputs, code, size <= most_columns), code)
     if report.resolution > _FINE and most_columns < size <= _MOST_COLUMNS_TO_EXPLAIN:
         fuller = outputs.check(partial(_pull_forward, outputs, code, True), code)

@@ -1,4 +1,4 @@
-"""The start and the end of every check: reading x and calling f there; returning or raising."""
+"""The start and the end of every check: reading x and calling f there; signing the report."""
 
 import warnings
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ from lrcheck.gradients.bounds import read_bounds
 from lrcheck.gradients.calls import Code
 from lrcheck.gradients.layout import Layout
 from lrcheck.gradients.problem import Problem
-from lrcheck.gradients.report import Inconclusive, Mismatch, Report, Verdict
+from lrcheck.gradients.report import Report
 from lrcheck.gradients.vectors import Vector
 
 __tracebackhide__ = True
@@ -47,14 +47,13 @@ class Question:
         return Code(given, name, self.layout) if callable(given) else None
 
     def conclude(self, report: Report) -> Report:
-        """Return a match, and raise anything else."""
-        if report.verdict == Verdict.MATCH:
+        """Add the count of calls, and to a failure the way to reproduce it."""
+        if report:
             return replace(report, calls=self.code.calls)
         shown = repr(self.layout.build(self.x)) if self.x.size <= 8 else ""
         where = f"x = {' '.join(shown.split())}" if shown else "the same x"
         notes = (*report.notes, f"To reproduce: seed={self.seed} and {where}.")
-        failure = Mismatch if report.verdict == Verdict.MISMATCH else Inconclusive
-        raise failure(replace(report, notes=notes, calls=self.code.calls))
+        return replace(report, notes=notes, calls=self.code.calls)
 
 
 def require_finite(values: Vector, layout: Layout) -> None:

@@ -3,7 +3,7 @@
 import math
 from typing import NamedTuple
 
-from lrcheck.gradients.lines import BOTH_SIDES, DEPTH, Line
+from lrcheck.gradients.lines import BOTH_SIDES, DEPTH, Estimate, Line
 from lrcheck.gradients.problem import Problem
 
 __tracebackhide__ = True
@@ -44,11 +44,10 @@ class Reading(NamedTuple):
         """The largest error in the claimed slope that is not ruled out."""
         return abs(self.slope) + abs(self.gap) + self.error
 
-    def repeat(self, line: Line) -> float:
+    def repeat(self, line: Line) -> Estimate:
         """The residual's slope along another line, by the same steps."""
-        return line.estimate(
-            [self.step * self.ratio**k for k in range(DEPTH)], self.ratio, self.side
-        ).slope
+        steps = [self.step * self.ratio**k for k in range(DEPTH)]
+        return line.estimate(steps, self.ratio, self.side)
 
 
 def finest_goal(problem: Problem) -> float:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from lrcheck.gradients.defence import LOOSE_SOLVER, SMOOTH_SOLVER, TOLERANCE
+from lrcheck.gradients.defence import SMOOTH_SOLVER, TOLERANCE
 from lrcheck.gradients.evidence import Evidence
 from lrcheck.gradients.problem import Problem
 from lrcheck.gradients.trees import Leaf
@@ -24,6 +24,7 @@ _KNOWN_FACTORS = {
     math.pi / 180: "pi/180, a mix of degrees and radians",
     180 / math.pi: "180/pi, a mix of degrees and radians",
 }
+_ROUND = 1e-3  # A measured factor this near to a round one is first tried as that.
 _RECOGNISABLE = 1e-2  # A constant is recognised only if it was measured at least this well.
 
 
@@ -118,7 +119,7 @@ def _factor(
     factor = 1 / (1 + lack)
     precision = abs(lack * error * factor) + TOLERANCE / 10
     alone = int(np.count_nonzero(mask * problem.claim.entries)) < 2
-    for within in precision + min(LOOSE_SOLVER, abs(lack) / 4), precision:
+    for within in precision + min(_ROUND, abs(lack) / 4), precision:
         size, story = _recognise(abs(factor), within, problem)
         rounded = math.copysign(size, factor)
         cause = f"{subject} is {rounded:.7g} times the true one{story and ': '}{story}"

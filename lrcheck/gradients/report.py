@@ -7,6 +7,8 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, NamedTuple
 
+__tracebackhide__ = True
+
 
 class Verdict(StrEnum):
     MATCH = "match"
@@ -108,3 +110,10 @@ class Mismatch(_Failure):
 
 class Inconclusive(_Failure):
     """The derivative could be neither confirmed nor refuted. `report` says why."""
+
+
+def require_match(report: Report) -> Report:
+    """Return a match, and raise anything else."""
+    if report:
+        return report
+    raise Mismatch(report) if report.verdict == Verdict.MISMATCH else Inconclusive(report)

@@ -13,7 +13,7 @@ from lrcheck.gradients.explanation import examine
 from lrcheck.gradients.layout import Layout
 from lrcheck.gradients.problem import Claim, Problem
 from lrcheck.gradients.question import Question, quietly, require_finite, require_own_results
-from lrcheck.gradients.report import Report
+from lrcheck.gradients.report import Report, require_match
 from lrcheck.gradients.vectors import Vector
 
 __tracebackhide__ = True
@@ -48,6 +48,8 @@ def check_gradient(
         ValueError: f or grad is random, changes its argument, reuses a buffer or returns the wrong
             shape; or x is empty; or x or f(x) is not finite.
     """
+    if grad is False:
+        raise TypeError("grad must be a function, the gradient at x, or True, not False")
     if grad is True:
         f, grad = partial(_one_of_pair, f, 0), partial(_one_of_pair, f, 1)
     question = Question(f, "f", x, seed, bounds)
@@ -59,7 +61,7 @@ def check_gradient(
     problem = _pose(question, derive, derive if code else None)
     with quietly():
         require_own_results(code, problem)
-        return question.conclude(examine(problem)[0])
+        return require_match(question.conclude(examine(problem)[0]))
 
 
 def numerical_gradient(
@@ -72,8 +74,7 @@ def numerical_gradient(
     """
     question = Question(f, "f", x, seed, bounds)
     layout = question.layout
-    nothing = Claim(np.zeros(layout.size), [leaf.eps for leaf in layout.leaves])
-    problem = _pose(question, lambda _: nothing, None)
+    problem = _pose(question, lambda x: Claim(0 * x, [leaf.eps for leaf in layout.leaves]), None)
     with quietly():
         problem.require_repeatable(directions.displace(problem, 0.02)[0], 2)
         entries = [measure(problem, i).as_entry() for i in range(layout.size)]

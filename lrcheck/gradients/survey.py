@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from lrcheck.gradients import directions
-from lrcheck.gradients.accusation import Charge, accuse
+from lrcheck.gradients.accusation import Charge, accuse, accuse_of_factor
 from lrcheck.gradients.defence import TOLERANCE
 from lrcheck.gradients.evidence import Evidence
 from lrcheck.gradients.ladder import climb
@@ -19,6 +19,7 @@ __tracebackhide__ = True
 _AGREEMENT = 1e-6  # Of a typical entry's effect on f. Chance rarely comes this close.
 _OVERALL = 1e-5  # An error of this fraction in all entries at once should show, even in float32.
 _COVERED = 1e-3  # Each entry is pursued until an error of this fraction of it would show.
+_COARSE = 3e-3  # Glances that leave this much of a typical entry open are worth a whole ladder.
 _ZERO = 2e-7  # An entry claimed to be zero is pursued as if it were this fraction of the largest.
 _FLAT = 1e-13  # Beside the slopes nearby, an error this small is rounding.
 _SHORT = 1e-3  # A best step under this fraction of x was held back by some entry of the line.
@@ -61,6 +62,11 @@ class Survey:
         return {reading.gap > 0 for _, reading in self.evidence if reading.gap}
 
     @property
+    def was_excused(self) -> bool:
+        """Whether some line disagreed, and was put down to noise or a solver."""
+        return any(reading.excess > 0 for _, reading in self.evidence)
+
+    @property
     def is_outside_kink(self) -> bool:
         """Where all kinks bend one way, a valid claim is between the slopes along every line."""
         is_outside = (r.excess > TOLERANCE * abs(r.gap) > 0 for _, r in self.evidence)
@@ -88,6 +94,8 @@ class Survey:
         if self.bound[these].max() > fine or not is_smooth:
             self._cover(self._widen(entries))
             self._press(entries)
+        if is_smooth and self.bound[these].max() > _COARSE * rms(self.gradient):
+            self._examine(entries, self.scale[these], None, finest_goal(self.problem) / 10)
 
     def _sweep(self, entries: Indices, scale: Vector) -> None:
         """A line through all entries. Agreement finer than the noise already seen would be luck."""
@@ -141,15 +149,18 @@ class Survey:
         return tiny
 
     def _press(self, entries: Indices) -> None:
-        """Look for an error common to all entries, and again if the first look was inconclusive."""
+        """Look for an error common to all entries, and closer if the first look was unclear."""
         reading = self._align(entries)
-        if reading and self.overall > 4 * _OVERALL:
-            if reading.side or reading.gap or reading.step < 10 * _SHORT:
-                for half in directions.halve(self.problem, entries):  # One may be clear of kinks.
-                    self._align(half)
-            elif abs(reading.slope) > reading.error:
-                self._align(entries)
-                self._align(entries)
+        if self.charge or not reading or not self.overall > 4 * _OVERALL:
+            return
+        if reading.side or reading.gap or reading.step < 10 * _SHORT:
+            for half in directions.halve(self.problem, entries):  # One may be clear of kinks.
+                self._align(half)
+        elif self.problem.derive:
+            self.charge = accuse_of_factor(self.evidence[-1])
+        elif abs(reading.slope) > reading.error:
+            self._align(entries)
+            self._align(entries)
 
     def _align(self, entries: Indices) -> Reading | None:
         """All entries uphill at once, where a factor common to them adds up and cannot cancel."""
@@ -168,13 +179,12 @@ class Survey:
             return
         problem = self.problem
         line = Line(problem, entries, directions.draw(problem, entries, scale, signs), self._eps)
-        goal += line.slack
-        if (reading := glance(line, goal)) is None:
+        if (reading := glance(line, goal + line.slack)) is None:
             problem.require_repeatable(line.point(min(line.samples, key=abs)), 1)
-            reading = climb(line, goal)
+            reading = climb(line, goal + line.slack)
         self.evidence.append(Evidence(line, reading))
         self._record(line, reading)
-        if reading.excess > goal:
+        if reading.excess > min(goal, TOLERANCE * line.effect) + line.slack:
             self.charge = accuse(self.evidence[-1])
 
     def _record(self, line: Line, reading: Reading) -> None:

@@ -2,7 +2,7 @@
 
 import copy
 import dataclasses
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from numbers import Number
 from typing import Any, NamedTuple
 
@@ -39,7 +39,7 @@ class Leaf(NamedTuple):
     shape: tuple[int, ...]
     dtype: np.dtype[Any]
     eps: float
-    is_number: bool
+    dress: Callable[[NDArray[Any]], Any]  # Gives a new array the form that the original had.
 
     @property
     def path(self) -> str:
@@ -52,8 +52,7 @@ class Leaf(NamedTuple):
     def build(self, vector: Vector) -> Any:
         values = vector[self.span]
         numbers = values.view(np.complex128) if self.dtype.kind == "c" else values
-        array = numbers.astype(self.dtype).reshape(self.shape)
-        return array.item() if self.is_number else array
+        return self.dress(numbers.astype(self.dtype).reshape(self.shape))
 
     def round(self, values: Vector) -> Vector:
         if self.eps == _BFLOAT16_EPS:
@@ -92,6 +91,17 @@ def as_array(value: Any, name: str) -> tuple[NDArray[Any], float]:
     if array.dtype.name == "bfloat16":
         return array, _BFLOAT16_EPS
     raise TypeError(f"{name} holds a {type(value).__name__} where a number or an array is due")
+
+
+def dress_like(value: Any) -> Callable[[NDArray[Any]], Any]:
+    """Code may rely on getting a Python number, a matrix's `*`, or Fortran's memory order."""
+    if isinstance(value, int | float | complex):
+        return np.ndarray.item
+    if isinstance(value, np.matrix):
+        return lambda array: array.view(np.matrix)
+    return (
+        np.asfortranarray if isinstance(value, np.ndarray) and np.isfortran(value) else np.asarray
+    )
 
 
 def take_apart(tree: Any) -> tuple[list[tuple[Any, ...]], list[Any], optree.PyTreeSpec]:

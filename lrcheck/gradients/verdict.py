@@ -39,6 +39,8 @@ def decide(problem: Problem) -> tuple[Report, Survey]:
     report, reason = assess(survey)
     if report.verdict == Verdict.MISMATCH or not (reason := reason or _uniform_leaf(problem)):
         return report, survey
+    if reason == Doubt.SOLVER:
+        return report, survey  # The points around x have been toured already.
     other = nearby(survey, _UNSATURATED if reason == Doubt.PLATEAU else 1.0)
     if other is None:
         why = "no nearby point would serve" if problem.derive else "an array is given for x alone"
@@ -98,7 +100,7 @@ def _measures(survey: Survey) -> tuple[float, float, float]:
     """The largest error not ruled out, the claim's norm, and the ratio that a match may have."""
     problem, these = survey.problem, survey.problem.select(survey.entries)
     coarsest = min(max(_COARSEST, _COARSEST_ROUNDINGS * problem.eps), 1 / 2)
-    if any(reading.excess > 0 for _, reading in survey.evidence):
+    if survey.was_excused:
         coarsest /= 10  # A disagreement that had to be excused must also be slight.
     return float(survey.bound[these].max()), norm(survey.gradient[these]), coarsest
 
@@ -111,7 +113,7 @@ def _resolved(survey: Survey) -> Report | None:
     these = survey.problem.select(survey.entries)
     typical = np.maximum(np.abs(survey.gradient[these]), size / math.sqrt(survey.entries.size))
     # A discrepancy that was put down to a solver may be a fault that the solver's error offsets.
-    excused = ERRATIC_SOLVER * any(reading.excess > 0 for _, reading in survey.evidence)
+    excused = ERRATIC_SOLVER * survey.was_excused
     report = _match(float((survey.bound[these] / typical).max()) + excused, "an entry")
     if report.resolution < 1 / 2 or survey.overall > 1 / 2:
         return report

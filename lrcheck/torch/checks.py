@@ -6,8 +6,9 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from lrcheck._adapters import combine, require_match, unless_saturated, warn_of_tuning
+from lrcheck._adapters import combine, unless_saturated, warn_of_tuning
 from lrcheck.gradients import Report
+from lrcheck.gradients.report import require_match
 from lrcheck.torch.functions import Function, Tensors, as_tuple, backward_of, bind, noise_like
 from lrcheck.torch.modes import Modes
 from lrcheck.torch.sandbox import Sandbox
@@ -50,7 +51,7 @@ def gradcheck(
         Inconclusive: A derivative could be neither confirmed nor refuted.
         ValueError: `func` is random or changes a variable, or there is nothing to check.
     """
-    warn_of_tuning(eps=eps, atol=atol, rtol=rtol, nondet_tol=nondet_tol or None)
+    notes = warn_of_tuning(eps=eps, atol=atol, rtol=rtol, nondet_tol=nondet_tol or None)
     if not (check_backward_ad or check_forward_ad):
         raise ValueError("one of check_backward_ad and check_forward_ad must be True")
     if check_batched_grad and not check_backward_ad:
@@ -65,7 +66,8 @@ def gradcheck(
         (check_backward_ad and check_undefined_grad, Modes.undefined, "undefined gradients"),
     ]
     with Sandbox() as sandbox, torch.enable_grad():
-        return _check(bind(func, inputs, sandbox)[0], asked, raise_exception)
+        report = _check(*bind(func, inputs, sandbox), asked, notes)
+    return require_match(report) if raise_exception else report
 
 
 def gradgradcheck(
@@ -92,7 +94,7 @@ def gradgradcheck(
     `grad_outputs` holds a gradient for each differentiable output, and is seeded noise by default.
     Those that require a gradient are variables too. All else is as in `gradcheck`.
     """
-    warn_of_tuning(eps=eps, atol=atol, rtol=rtol, nondet_tol=nondet_tol or None)
+    notes = warn_of_tuning(eps=eps, atol=atol, rtol=rtol, nondet_tol=nondet_tol or None)
     if not (check_rev_over_rev or check_fwd_over_rev):
         raise ValueError("one of check_rev_over_rev and check_fwd_over_rev must be True")
     if check_batched_grad and not check_rev_over_rev:
@@ -109,23 +111,24 @@ def gradgradcheck(
             grad_outputs = noise_like(outputs, gen_non_contig_grad_outputs)
         cotangents = _cotangents(as_tuple(grad_outputs), outputs, sandbox)
         eps = max((torch.finfo(v.dtype).eps for v in cotangents.values()), default=0.0)
-        return _check(backward_of(function, cotangents), asked, raise_exception, eps)
+        report = _check(backward_of(function, cotangents), None, asked, notes, eps)
+    return require_match(report) if raise_exception else report
 
 
 def _check(
     function: Function,
+    outputs: Tensors | None,
     asked: Sequence[tuple[bool, Callable[[Modes], Report], str]],
-    raise_exception: bool,
+    notes: list[str],
     eps_below: float = 0.0,
 ) -> Report:
-    modes = Modes(function)
+    modes = Modes(function, outputs)
     titled = (
         (title, unless_saturated(check(modes), eps_below))
         for is_asked, check, title in asked
         if is_asked
     )
-    report = combine(titled, function.notes)
-    return require_match(report) if raise_exception else report
+    return combine(titled, [*function.notes, *notes])
 
 
 def _cotangents(given: Sequence[Tensor | None], outputs: Tensors, sandbox: Sandbox) -> Tensors:

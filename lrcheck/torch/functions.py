@@ -189,6 +189,8 @@ def _randomness(sandbox: Sandbox) -> str:
 
 
 def _named_outputs(result: Any) -> Tensors:
+    if isinstance(result, Tensor):
+        return {"output": _dense(result)}
     outputs = {}
     for name, leaf in _named_leaves(result, "output")[0].items():
         if isinstance(leaf, Tensor):

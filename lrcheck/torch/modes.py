@@ -4,15 +4,13 @@
 from collections.abc import Iterable
 from typing import Any
 
-import numpy as np
 import torch
 from numpy.typing import NDArray
 from torch import Tensor
 from torch.autograd import forward_ad
 
-from lrcheck._adapters import examine
+from lrcheck._adapters import Examiner
 from lrcheck.gradients import Report
-from lrcheck.gradients.products import forward, reverse
 from lrcheck.gradients.trees import BFloat16, Name
 from lrcheck.torch.functions import Function, Tensors, pull_back
 from lrcheck.torch.undefined import check_undefined
@@ -28,32 +26,35 @@ class Modes:
     Each method that takes arrays computes on the variables' own devices and in their dtypes.
     """
 
-    def __init__(self, function: Function) -> None:
+    def __init__(self, function: Function, outputs: Tensors | None) -> None:
         self._call = function.call
         self._names = [Name(name) for name in function.variables]
         self._tensors = list(function.variables.values())
-        self._start = _to_numpy(self._names, self._tensors)
+        start = _to_numpy(self._names, self._tensors)
+        self._examiner = Examiner(self._f, start)
+        self._start = {name: _plain(array) for name, array in start.items()}
+        self._first = self._unread = outputs  # Spares calls at the start, if one was made already.
         self._latest: tuple[list[bytes], Tensors] | None = None
 
     def backward(self) -> Report:
-        return examine(reverse, self._f, self._vjp, self._start)
+        return self._examiner.reverse(self._vjp)
 
     def batched_backward(self) -> Report:
-        return examine(reverse, self._f, self._batched_vjp, self._start)
+        return self._examiner.reverse(self._batched_vjp)
 
     def forward(self) -> Report:
-        return examine(forward, self._f, self._jvp, self._start)
+        return self._examiner.forward(self._jvp)
 
     def batched_forward(self) -> Report:
-        return examine(forward, self._f, self._batched_jvp, self._start)
+        return self._examiner.forward(self._batched_jvp)
 
     def undefined(self) -> Report:
-        outputs = self._graph({name: _plain(array) for name, array in self._start.items()})
-        return check_undefined(outputs, self._tensors)
+        self._write(self._start)
+        return check_undefined(self._first or self._call(self._tensors), self._tensors)
 
     def _f(self, x: Arrays) -> dict[Name, Any]:
         self._latest = None
-        outputs = self._graph(x)
+        outputs, self._unread = self._unread or self._graph(x), None
         return _to_numpy(outputs, outputs.values())
 
     def _vjp(self, x: Arrays, v: Arrays) -> dict[Name, Any]:
@@ -110,7 +111,7 @@ def _array(tensor: Tensor) -> NDArray[Any] | BFloat16:
     if tensor.dtype == torch.bfloat16:
         values = tensor.float().numpy(force=True)
         return BFloat16(values) if values.size else values
-    return np.array(tensor.numpy(force=True))
+    return tensor.numpy(force=True).copy()
 
 
 def _plain(array: NDArray[Any] | BFloat16) -> NDArray[Any]:

@@ -12,7 +12,7 @@ from statistics import median
 
 import numpy as np
 
-from tests.benchmarks.gradient_problems import FRESH, PROBLEMS, degenerate, wrong_gradients
+from tests.benchmarks.gradient_problems import APPLIED, FRESH, PROBLEMS, degenerate, wrong_gradients
 from tests.benchmarks.gradient_problems.checkers import PEERS, report_of, verdict_of
 
 CAUSES = {
@@ -128,7 +128,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--full", action="store_true")
     full = parser.parse_args().full
-    for problems in PROBLEMS, FRESH:
+    for problems in PROBLEMS, FRESH, APPLIED:
         score_ours(problems, range(20 if full else 1))
     false_alarms(100_000 if full else 1000)
     if full:

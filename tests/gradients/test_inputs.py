@@ -265,3 +265,18 @@ def test_an_exception_at_x_reaches_the_caller_unchanged(raiser):
     with pytest.raises(ZeroDivisionError) as caught:
         check_gradient(**{"f": sines, "grad": np.cos, raiser: fail}, x=X)
     assert caught.value is error
+
+
+def test_fortran_order_reaches_f():
+    slopes = np.arange(6.0).reshape(2, 3, order="F")
+    assert check_gradient(lambda a: a.ravel("K") @ np.arange(6), slopes, slopes + 1)
+
+
+@pytest.mark.filterwarnings("ignore::PendingDeprecationWarning")
+def test_a_matrix_reaches_f_as_a_matrix():
+    assert check_gradient(lambda a: (a * a).trace(), lambda a: 2 * a.T, np.matrix([[1, 2], [3, 5]]))
+
+
+def test_false_is_not_a_gradient_of_zero():
+    with pytest.raises(TypeError, match="not False"):
+        check_gradient(np.square, False, 0.0)

@@ -12,6 +12,7 @@ from lrcheck import (
     check_vjp,
     numerical_gradient,
 )
+from lrcheck.gradients.outputs import Outputs
 from lrcheck.gradients.products import forward, reverse
 from lrcheck.gradients.question import Question
 
@@ -132,11 +133,10 @@ def test_products_take_trees_with_empty_constant_and_integer_outputs():
 def test_only_a_masked_question_may_hold_infinities(mode):
     def check(factor, masked):
         question = Question(np.positive, "f", [1.0, -np.inf, 2.0], 0, None, masked=masked)
-        return mode(question, lambda x, v: factor * v)
+        return mode(Outputs(question), lambda x, v: factor * v)
 
     assert check(1, masked=True)
-    with pytest.raises(Mismatch):
-        check(1.01, masked=True)
+    assert check(1.01, masked=True).verdict == "mismatch"
     with pytest.raises(ValueError, match="-inf"):
         check(1, masked=False)
 
@@ -189,3 +189,16 @@ def test_a_numerical_gradient_keeps_the_structure_and_admits_kinks_and_walls():
     walled = numerical_gradient(np.sin, 1.0, bounds=(1, 1))
     assert np.isnan(walled.value)
     assert walled.error == np.inf
+
+
+@pytest.mark.parametrize("size", [1e-2, 1e-4, 1e-6, 1e-9])
+def test_a_slight_error_in_a_small_output_is_caught(size):
+    matrix, sizes = np.random.default_rng(0).normal(size=(5, X.size)), np.r_[size, np.ones(4)]
+
+    def check(factor):
+        claimed = np.r_[factor * size, np.ones(4)]
+        return check_vjp(lambda x: sizes * (matrix @ x), lambda x, v: v * claimed @ matrix, X)
+
+    assert check(1)
+    with pytest.raises(Mismatch):
+        check(1.0002 if size < 1e-3 else 1.01)

@@ -3,14 +3,14 @@
 import numpy as np
 import pytest
 from scipy import special
-from scipy.integrate import solve_ivp
 
 from lrcheck import Inconclusive, Mismatch, check_gradient
 from tests.benchmarks import gradients as benchmark
-from tests.benchmarks.gradient_problems import FRESH, PROBLEMS, degenerate
+from tests.benchmarks.gradient_problems import APPLIED, FRESH, PROBLEMS, degenerate
 from tests.benchmarks.gradient_problems.checkers import report_of
 
 X = np.array([0.7, -1.3, 0.4, 2.1])
+ALL = PROBLEMS | FRESH | APPLIED
 KINDS = ["negated", "times 2", "one 1% off", "decay forgotten", "two swapped", "one zeroed"]
 
 
@@ -18,9 +18,9 @@ def sines(x):
     return np.sin(x).sum()
 
 
-@pytest.mark.parametrize(("seed", "name"), list(enumerate(PROBLEMS | FRESH)))
+@pytest.mark.parametrize(("seed", "name"), list(enumerate(ALL)))
 def test_a_slice_of_the_benchmark(seed, name):
-    f, x, gradients = benchmark.cases((PROBLEMS | FRESH)[name], seed)
+    f, x, gradients = benchmark.cases(ALL[name], seed)
     assert check_gradient(f, gradients["right"], x, seed=seed)
     for kind in {"times 1.0001", KINDS[seed % len(KINDS)]} & set(gradients):
         report = report_of(f, gradients[kind], x, seed)
@@ -54,11 +54,13 @@ def test_right_gradients_are_never_accused(points, checks, most_inconclusive, dt
         ("middle value", np.array([3, 3, 3, 1.3, 1.3, 3])),
         ("cross-entropy", np.float32([10, -10])),
         ("cross-entropy", np.float32([2.0**-23])),
+        ("cross-entropy", np.float32([1e-5])),
+        ("pseudo-huber and ridge", np.array([1e-20, -(2.0**-23), 1e-5, -1e-5, -(2.0**-23)])),
         ("norm", np.full(6, 1e-300)),
     ],
 )
 def test_rounding_and_ties_are_not_blamed_on_the_gradient(name, x):
-    for seed in 0, 1, 2164:
+    for seed in 0, 1, 2164, 8950:
         assert report_of(*degenerate.FUNCTIONS[name], x, seed).verdict != "mismatch"
 
 
@@ -153,17 +155,6 @@ def test_a_faint_forgotten_penalty_is_told_from_solver_error():
         check_gradient(lambda x: sines(x) + 1e-6 * x @ x, np.cos, X)
 
 
-def test_a_loose_solver_is_inconclusive_and_a_fault_beside_it_is_still_caught():
-    def f(x):
-        return solve_ivp(lambda t, y: -x * y, (0, 1), np.ones(3)).y[:, -1].sum()
-
-    x = np.array([1.4, 0.9, 0.6])
-    with pytest.raises(Inconclusive, match="Tighten any solver"):
-        check_gradient(f, lambda x: -np.exp(-x), x)
-    with pytest.raises(Mismatch):
-        check_gradient(f, lambda x: -1.01 * np.exp(-x), x)
-
-
 def test_an_array_gets_less_benefit_of_the_doubt_than_a_function():
     with pytest.raises(Mismatch):
         check_gradient(sines, (1 + 3e-5) * np.cos(X), X)
@@ -173,7 +164,7 @@ def test_a_minimum_under_an_offset_states_what_could_hide_and_is_checked_nearby(
     def f(x):
         return 1e11 + np.sum((x - X) ** 2)
 
-    assert "no slope above 3e-03" in str(check_gradient(f, lambda x: 2 * (x - X), X))
+    assert "no slope above 5e-04" in str(check_gradient(f, lambda x: 2 * (x - X), X))
     with pytest.raises(Mismatch, match="nearby point"):
         check_gradient(f, lambda x: 2 * (X - x), X)
 
@@ -241,7 +232,20 @@ def test_one_wrong_entry_among_many_is_named(weight, factor):
     assert report.calls <= 400
 
 
-def test_a_fault_that_a_solver_hides_is_within_the_stated_resolution():
-    f, x, gradients = benchmark.cases(PROBLEMS["root_brent"], 4)
-    report = report_of(f, gradients["times 1.0001"], x, 4)
-    assert report.verdict == "mismatch" or report.resolution > 1e-4
+@pytest.mark.parametrize(
+    ("name", "seed", "kind"),
+    [
+        ("float32_logistic", 1, "times 1.0001"),
+        ("hidden_float32_logistic", 1, "times 1.0001"),
+        ("float32_wide_ridge", 5, "one 1% off"),
+        ("float32_wide_ridge", 6, "one 1% off"),
+        ("float32_wide_ridge", 10, "times 1.0001"),
+        ("root_brent", 4, "times 1.0001"),
+        ("normal_tail", 2, "two swapped"),
+        ("normal_tail", 2, "decay forgotten"),
+        ("oscillation", 3, "two swapped"),
+    ],
+)
+def test_an_error_near_the_noise_is_caught(name, seed, kind):
+    f, x, gradients = benchmark.cases(ALL[name], seed)
+    assert report_of(f, gradients[kind], x, seed).verdict == "mismatch"

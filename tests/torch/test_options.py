@@ -1,5 +1,7 @@
 import inspect
+import warnings
 
+import numpy as np
 import pytest
 
 import lrcheck
@@ -38,6 +40,23 @@ def test_a_tolerance_draws_a_warning_and_excuses_nothing(check, option):
     with pytest.warns(UserWarning, match=f"does not use {option}") as caught:
         assert not check(lambda x: skew(1.01)(x).sin(), x, raise_exception=False, **{option: 1.0})
     assert caught[0].filename == __file__
+
+
+def test_a_tolerance_is_shown_and_does_not_fail_where_warnings_are_errors():
+    with warnings.catch_warnings(action="error", record=True) as caught:
+        report = gradcheck(torch.sin, variable(3), eps=1e-6, atol=1e-4)
+    assert report
+    assert "does not use eps, atol" in str(report)
+    assert [warning.filename for warning in caught] == [__file__]
+
+
+@pytest.mark.parametrize("error", [[1e-4, 1e-4, 1e-4], [0, 0, 0.01], [0, float("nan"), 0]])
+def test_forward_mode_must_be_the_transpose_even_in_a_tiny_entry(error):
+    sizes = torch.tensor([1, 1, 1e-8], dtype=torch.float64)
+    slopes = sizes * (1 + torch.tensor(error, dtype=torch.float64))
+    func = custom(lambda x: x @ sizes, lambda x, g: g * sizes, lambda x, t: t @ slopes)
+    with pytest.raises(Mismatch, match="forward mode"):
+        gradcheck(func, variable(3), check_forward_ad=True)
 
 
 def test_forward_mode_is_checked_when_asked_for():
@@ -132,3 +151,8 @@ def test_grad_outputs_are_used_as_given():
 def test_misuse_is_refused(misuse, error, message):
     with pytest.raises(error, match=message):
         misuse(variable(3))
+
+
+def test_a_saturated_softmax_is_not_blamed_at_the_second_order():
+    x = torch.tensor(100 * np.random.default_rng(7).normal(size=(4, 5)), requires_grad=True)
+    assert gradgradcheck(lambda x: x.softmax(-1), x, raise_exception=False).verdict != "mismatch"

@@ -8,7 +8,7 @@ import inspect
 
 import numpy as np
 
-from tests.benchmarks.gradient_problems import formulas, fresh, libraries
+from tests.benchmarks.gradient_problems import applied, formulas, fresh, libraries
 
 
 def problems_in(*modules):
@@ -22,6 +22,7 @@ def problems_in(*modules):
 
 PROBLEMS = problems_in(formulas, libraries)
 FRESH = problems_in(fresh)
+APPLIED = problems_in(applied)
 
 
 def wrong_gradients(grad, x, rng):

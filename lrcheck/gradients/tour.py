@@ -1,0 +1,96 @@
+"""Following a discrepancy away from x, to tell a bug from the error of a solver inside f.
+
+A bug is as smooth as the claim, and often keeps to a simple law. A solver's error does neither: it
+jumps, at a seam, wherever the solver takes one step more.
+"""
+
+import math
+from functools import cached_property
+
+import numpy as np
+
+from lrcheck.gradients import directions
+from lrcheck.gradients.evidence import Evidence
+from lrcheck.gradients.lines import Line
+from lrcheck.gradients.readings import MARGIN
+from lrcheck.gradients.vectors import Vector
+
+__tracebackhide__ = True
+
+_STATIONS = np.linspace(-0.5, 0.5, 9)  # In units of x: wide enough to hold a seam or two.
+_OUTWARD = np.linspace(0, 2, 9)  # A solver with an easy task may take no further step until here.
+_CLEAR = 1e3  # Steps are the shortest that leave the noise this far below the discrepancy.
+_STEADY = 0.03  # A solver's error changes by more than this fraction between stations...
+_QUORUM = 0.75  # ...and a bug's keeps within it at this share of them.
+_SHORT = 1e-5  # A step this short rarely spans a kink of f.
+_SEAM = 0.05  # A solver's jumps are no smaller than this fraction of its error.
+_BINOMIAL = (1, 4, 6, 4, 1)  # The weight of each station in a fourth difference.
+_SHARED = 10  # Where the claim jumps this many times further, f is meant to have a kink.
+
+
+class Tour:
+    """The discrepancy along one line, measured again at stations on a path through x."""
+
+    def __init__(self, evidence: Evidence) -> None:
+        self._line, reading = evidence
+        self._lack, noise = abs(reading.slope), reading.error * reading.step
+        step = min(max(_CLEAR * noise / self._lack, self._line.eps**0.5), reading.step)
+        self._reading = reading._replace(step=step, error=noise / step)
+        self._inward = directions.inward(self._line.problem.x)
+        self._set_out(self._inward)
+
+    @cached_property
+    def is_steady(self) -> bool:
+        """Whether it is a constant, or a constant multiple of the claim or of x."""
+        found = self._visit(_STATIONS)
+        lacks, errors, *laws = found[:, np.isfinite(found[0])]
+        for law in np.ones(lacks.size), *laws:
+            fit = np.median(lacks / law) * law
+            keeps = np.abs(lacks - fit) <= _STEADY * np.abs(fit) + errors
+            votes = keeps[np.abs(fit) > 2 * errors]
+            if votes.size >= _STATIONS.size // 2 and votes.mean() >= _QUORUM:
+                return True
+        return False
+
+    def finds_seam(self) -> bool:
+        """Whether it jumps somewhere, by a good part of itself."""
+        if self._zoom(_STATIONS):
+            return True
+        for signs, stations in (None, _STATIONS), (-self._inward, _OUTWARD):
+            self._set_out(signs)
+            if self._zoom(stations):
+                return True
+        return False
+
+    def _zoom(self, stations: Vector) -> bool:
+        """Close in on the roughest stretch of the path, for as long as it stays rough."""
+        # Long steps blur f's kinks but not the claim's, so that each would look like a seam.
+        step = self._reading.step
+        finest, most_shared = (200 * step, _SHARED) if step < _SHORT else (8 * step, 1 / 2)
+        while True:
+            lacks, errors, claims, _ = self._visit(stations)
+            jumps = np.abs(np.diff(lacks, 4)) - np.convolve(errors, _BINOMIAL, "valid") / 2
+            worst = int(np.nan_to_num(jumps).argmax())
+            if not jumps[worst] > _SEAM * self._lack:
+                return False
+            if stations[1] - stations[0] < finest:
+                return bool(abs(np.diff(claims, 4)[worst]) < most_shared * jumps[worst])
+            stations = np.linspace(stations[worst], stations[worst + 4], stations.size)
+
+    def _set_out(self, signs: Vector | None) -> None:
+        problem = self._line.problem
+        self._path = directions.draw(problem, np.arange(problem.x.size), problem.own_scale, signs)
+        self._visited: dict[float, tuple[float, ...]] = {}
+
+    def _visit(self, stations: Vector) -> Vector:
+        """Rows of the discrepancy, its error, the claim and x on the line. NaN off f's domain."""
+        line, reading, problem = self._line, self._reading, self._line.problem
+        for t in set(stations) - set(self._visited):
+            self._visited[t] = (math.nan,) * 4
+            if other := problem.moved_to(problem.layout.round(problem.x + t * self._path)):
+                there = Line(other, line.entries, line.direction, line.eps)
+                position = float(other.x[line.entries].dot(line.direction))
+                found = reading.repeat(there)  # With no kink there, its gap is a sample of noise.
+                error = MARGIN * max(reading.error, found.gain * found.rounding, abs(found.gap))
+                self._visited[t] = found.slope, error, there.claimed, position
+        return np.array([self._visited[t] for t in stations]).T

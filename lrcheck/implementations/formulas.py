@@ -152,7 +152,7 @@ class Probe:
 
 
 @cache
-def probe(n: int = 3, m: int = 7) -> Probe:
+def probe(n: int = 3, m: int = 7, size: float = 1) -> Probe:
     """Small numbers with nothing special about them. By default n, n + 1 and m share no factor."""
     rng = np.random.default_rng(n + m)
     labels = (np.arange(m) + np.arange(_DATA_SETS)[:, None]) % 3 == 0
@@ -161,7 +161,7 @@ def probe(n: int = 3, m: int = 7) -> Probe:
     ]
     w = np.resize([0.9, -1.1, 0.4, -0.6], (n, 1))
     data[-1][0][:, :1] = -1.2 * np.sign(w)  # A low logit, for a low threshold to cut at.
-    return Probe(w, 0.7, tuple(data))
+    return Probe(w / size, 0.7, tuple((size * X, Y) for X, Y in data))
 
 
 @cache

@@ -65,7 +65,7 @@ def _implementations(state: Recognition) -> Iterator[Inferred]:
         for variant in variants(group.parts, state.context):
             yield described(variant, group.notes, group.doubt)
     for trainer in state.trainers:
-        yield from _training(trainer.changing(Call.without_shadows), state)
+        yield from _training(trainer.changing(Call.without_shadows).as_first_called(), state)
     for found in state.evaluators:
         yield from _prediction(found, state)
 

@@ -71,6 +71,11 @@ UNCHECKED = {
         """,
         "did not reach the optimum",
     ),
+    "a nameless cost that matches nothing, beside a right gradient": (
+        "def g(t, X, y): return X.T @ (sigmoid(X @ t) - y) / len(y)\n"
+        "def f(p, q): return np.mean(np.log(1 + p * p) * q + np.log(2 + q * q))",
+        "f: not recognised",
+    ),
     "a trainer that holds data back": (
         "def train(X, y, lr, epochs):\n"
         "    w, split = np.zeros(X.shape[1]), len(y) // 4 + 1\n"

@@ -250,6 +250,39 @@ RIGHT = {
         """,
         "the mean of the loss",
     ),
+    "a trainer that needs both classes": (
+        """
+        def fit(X, y, lr, epochs):
+            y, w = y == np.unique(y)[1], np.zeros(X.shape[1])
+            for _ in range(epochs):
+                w -= lr * X.T @ (sigmoid(X @ w) - y) / len(y)
+            return w
+        """,
+        "steps along the gradient",
+    ),
+    "a solver that is given the objective": (
+        """
+        from scipy.optimize import minimize
+        def objective(t, X, y): return losses(X @ t, y).mean()
+        def log_likelihood(t, X, y): return -losses(X @ t, y).sum()
+        def fit(X, y, cost_function):
+            return minimize(cost_function, np.ones(X.shape[1]), args=(X, y)).x
+        """,
+        "fit(X, y)",
+    ),
+    "beside a scaler and a line search": (
+        """
+        class StandardScaler:
+            def fit(self, X): self.mean = X.mean(0)
+        def cost(t, X, y): return losses(X @ t, y).mean()
+        def backtrack(X, y, beta, t, alpha):
+            slope = X.T @ (sigmoid(X @ beta) - y) / len(y)
+            for _ in range(9):
+                t *= alpha ** (cost(beta - t * slope, X, y) > cost(beta, X, y))
+            return t
+        """,
+        "cost(t: weights, X, y)",
+    ),
     "beside other models and metrics": (
         """
         def cost(w, X, y): return losses(X @ w, y).mean()

@@ -181,6 +181,39 @@ def gradient(t, X, y):
     mean[:] = total / len(y)
     return mean
 """
+DOCUMENTED = """
+def helper(t, X, y):
+    # t is (n, 1), X is m x n and y is m x 1
+    a = sigmoid(X @ t)
+    out = np.zeros(t.shape)
+    out = (X.T @ (a - y) / len(y)).astype(out.dtype)
+    return out
+"""
+LINE = """
+class Line:
+    def __init__(self, size):
+        self.m, self.c, self.lam = np.zeros((size, 1)), 0.0, 0.0
+    def mse(self, xs, ys):
+        a, ys = sigmoid(xs.dot(self.m) + self.c).ravel(), ys.ravel()
+        loss = -np.mean(ys * np.log(a) + (1 - ys) * np.log(1 - a))
+        return loss + self.lam / (2 * len(ys)) * np.sum(self.m**2)
+"""
+OPTIONS = """
+def train(X, y, method, lr, epochs, start=None):
+    w = np.zeros(X.shape[1]) if start is None else start
+    for _ in range(epochs):
+        if method == "batch":
+            w = w - lr * X.T @ (sigmoid(X @ w) - y) / len(y)
+    return w
+"""
+STOCHASTIC = """
+def train(X, y, lr, iterations):
+    w = np.zeros(X.shape[1])
+    for _ in range(iterations):
+        i = np.random.randint(len(y))
+        w -= lr * (sigmoid(X[i] @ w) - y[i]) * X[i]
+    return w
+"""
 
 
 @pytest.mark.parametrize(
@@ -189,9 +222,19 @@ def gradient(t, X, y):
         (SCALING, "((X - self.mean) / self.spread @", "(X @", "predicts from raw ones"),
         (INTERCEPT, "np.ones", "np.zeros", "away from the optimum"),
         (RECORDING, "append(loss(y, a))", "append(loss(a, y))", "changed places"),
+        (RECORDING.replace(" + 1e-9", ""), "d(loss(y, a))", "d(loss(a, y))", "inside a logarithm"),
         (BUFFER, "np.zeros(len(t))", "np.zeros_like(X[0])", "integer array"),
+        (DOCUMENTED, "(a - y)", "(a.ravel() - y)", "was broadcast"),
+        (DOCUMENTED, "np.zeros(t.shape)", "np.full(t.shape, 0)", "integer array"),
+        (LINE, "self.c).ravel()", "self.c)", "was broadcast"),
+        (LINE, "np.log(1 - a)", "(1 - np.log(a))", "1 - log(a)"),
+        (LINE, "+ self.lam /", "- self.lam /", "wrong sign"),
+        (OPTIONS, "np.zeros(X.shape[1]) if start is None else start", "1 * start", "is missing"),
+        (OPTIONS, "w - lr", "w + lr", "uphill"),
+        (INTERCEPT, "return w", "return None", "is missing"),
+        (STOCHASTIC, "w -=", "w +=", "raises the cost"),
     ],
-    ids=["scaling", "intercept", "recording", "buffer"],
+    ids=lambda value: value if len(value) < 30 else "",
 )
 def test_a_fault_off_the_main_path(source, right, wrong, cause, tmp_path):
     assert examined(tmp_path, source).status in ("correct", "fragile")

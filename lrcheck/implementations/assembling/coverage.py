@@ -19,6 +19,7 @@ from lrcheck.implementations.recognising.vocabulary import (
     TRAINS,
     expected,
     is_named_otherwise,
+    logarithms,
 )
 
 # What a part shows. A file passes only if it shows one of these, and each that its names promise.
@@ -29,6 +30,8 @@ _SHOWS = {
     "descend": "gradient",
     "fit": "gradient",
 }
+_EXPERIMENTS = r"split|load|curve|cross_?val|fold|tune|search|experiment"
+_TOOLS = r"(scal|normali[sz]|standardi[sz]|encod|transform|vectori[sz])er$"
 _PARTS = r"predict|^_*(step|update)"
 
 
@@ -103,10 +106,14 @@ def _shown_by(one: Inferred) -> set[str]:
 
 
 def _is_beside_the_point(callee: Callee, users: list[Callee]) -> bool:
-    """Whether it belongs to another model, or to a base class of one that was checked."""
+    """Whether it belongs to a tool, another model, or a base class of one that was checked."""
+    if callee.owner and re.search(_TOOLS, callee.owner.__name__.lower()):
+        return True
     bases = {base for user in users if user.owner for base in user.owner.__mro__[1:]}
     return (
-        is_named_otherwise(callee) or callee.named(DRAWS + "|split|load") or callee.owner in bases
+        is_named_otherwise(callee)
+        or callee.named(f"{DRAWS}|{_EXPERIMENTS}")
+        or callee.owner in bases
     )
 
 
@@ -114,6 +121,13 @@ def _is_missed(callee: Callee, state: Recognition, shown: set[str]) -> bool:
     """Whether this looks like a cost or a gradient that nothing else stands in for."""
     if not _promised(callee.name.rpartition(".")[2]) <= shown:
         return True
+    if (
+        "cost" not in shown
+        and logarithms(callee) > 1
+        and not callee.loops
+        and len(callee.slots) > 1
+    ):
+        return not callee.uses(OTHER_MODELS)
     names = {slot.name for slot in callee.slots}
     signatures = [{slot.name for slot in found.callee.slots} for found in state.evaluators]
     if len(names) > 2 and names in signatures:

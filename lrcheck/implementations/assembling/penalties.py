@@ -128,7 +128,10 @@ def option(name: str, part: Penalised) -> Slot | None:
     """The slot that sets the penalty's strength, whatever its name."""
     call = part.call
     for slot in part.callee.slots:
-        is_number = type(slot.default) in (int, float, type(None)) and slot.home != Home.ATTRIBUTE
+        is_number = type(slot.default) in (int, float, type(None))
+        if slot.home == Home.ATTRIBUTE:  # To set it directly would hide an option that is ignored.
+            is_named = slot.default is ... and hint(slot, part.callee, {}) == "l2"
+            is_number = is_named and not named_option(part, {})
         if call.roles.get(slot, "unset" if is_number else "") not in ("l2", "spare", "unset"):
             continue
         if isinstance(call.fixed.get(slot, 0.0), float) and _sets_the_penalty(name, part, slot):

@@ -98,6 +98,12 @@ class Callee:
         ]
         return (*self._attributes(options), *parameters, *options, *self._globals())
 
+    @cached_property
+    def choices(self) -> dict[Slot, str]:
+        """A value for each slot that must be given and takes a word, such as `solver`."""
+        required = (slot for slot in self.slots if slot.default is REQUIRED)
+        return {slot: word for slot in required if (word := self.reading.choice(slot.name))}
+
     def named(self, pattern: str) -> bool:
         return bool(re.search(pattern, self.name.rpartition(".")[2], re.IGNORECASE))
 

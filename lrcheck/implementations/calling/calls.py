@@ -82,7 +82,7 @@ class Call:
         if fitted := self.callee.fitted:
             left = (slot for slot in self.callee.slots if slot.default is FITTED)
             values |= {slot: deepcopy(fitted(len(X))[slot.name]) for slot in left}
-        return values | dict(self.fixed)
+        return values | self.callee.choices | dict(self.fixed)
 
     def run(self, values: Mapping[Slot, Any]) -> Outcome:
         if self.trains:

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from lrcheck.implementations.calling.reading import FRAME_WORDS
 from lrcheck.implementations.record import Array
 
 Shape = tuple[int, ...]
@@ -142,7 +143,7 @@ def containers(words: str, text: str) -> list[str]:
     wanted = {
         "array": True,
         "matrix": re.search(r"\b(mat|matrix|asmatrix)\(", text),
-        "frame": re.search(r"\b(values|i?loc|to_numpy|columns)\b", words) and find_spec("pandas"),
+        "frame": {*words.split()} & {*FRAME_WORDS} and find_spec("pandas"),
         "tensor": re.search(r"\b(torch|mm)\b", words) and find_spec("torch"),
         "list": "numpy" not in text,
     }

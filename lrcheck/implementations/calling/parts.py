@@ -47,6 +47,7 @@ class Output:
     scale: Scale = Scale()
     by_example: bool = False  # a loss that is left for the caller to add up
     by_class: bool = False  # probabilities in two columns, as in scikit-learn
+    is_outer: bool = False  # its values pair every prediction with every label
 
     def native(self, outcome: Outcome, n: int, m: int) -> Array:
         """The quantity as it was returned, if its shape is one that the convention allows."""

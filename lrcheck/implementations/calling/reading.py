@@ -13,7 +13,9 @@ from typing import Any
 import numpy as np
 
 _LIBRARIES = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
-_METHODS = {*dir(np.matrix), *dir(dict), *dir(list), "iloc", "loc", "to_numpy", "columns", "mm"}
+FRAME_WORDS = ("values", "iloc", "loc", "to_numpy", "columns", "iterrows", "itertuples", "assign")
+_METHODS = {*dir(np.matrix), *dir(dict), *dir(list), *FRAME_WORDS, "mm"}
+_MAKERS = ("zeros", "ones", "empty", "rand", "randn")
 _FUNCTIONS = (ast.FunctionDef, ast.Lambda)
 
 
@@ -27,6 +29,7 @@ class Reading:
     globals_read: dict[str, dict[str, Any]] = field(default_factory=dict)  # name -> its namespace
     called: set[str] = field(default_factory=set)  # name(...), in the function itself
     counted: set[str] = field(default_factory=set)  # range(name)
+    sizes: set[str] = field(default_factory=set)  # np.zeros(name)
     arrays: set[str] = field(default_factory=set)  # name.shape, name[i], name @ ...
 
     def nodes(self) -> Iterator[ast.AST]:
@@ -42,6 +45,15 @@ class Reading:
                 case ast.Attribute(ast.Name(base), key) if base == name and key not in _METHODS:
                     found[key] = False
         return found
+
+    def choice(self, name: str) -> str | None:
+        """The first text that a variable or an attribute of this name is compared with."""
+        for node in self.nodes():
+            if isinstance(node, ast.Compare) and _name(node.left) == name:
+                for part in ast.walk(node.comparators[0]):
+                    if isinstance(part, ast.Constant) and isinstance(part.value, str):
+                        return part.value
+        return None
 
     def returned_names(self) -> list[str]:
         """The names in the tuple that the function itself returns."""
@@ -77,13 +89,28 @@ def read(function: FunctionType, owner: type | None = None) -> Reading:
                 reading.counted.update(_name(getattr(arg, "left", arg)) for arg in args)
             case ast.Call(ast.Name(name)):
                 reading.called.add(name)
-            case ast.Attribute(array, "shape" | "T" | "dot") | ast.Subscript(array):
-                reading.arrays.add(_name(array))
-            case ast.BinOp(left, ast.MatMult(), right):
-                reading.arrays.update((_name(left), _name(right)))
+            case ast.Call(ast.Attribute(_, maker), args) if maker in _MAKERS:
+                reading.sizes.update(_name(part) for arg in args[:1] for part in ast.walk(arg))
+    for tree in reading.trees.values():  # Other functions have their own names, but share `self`.
+        is_own_tree = tree is reading.trees[function]
+        arrays = (array for node in ast.walk(tree) for array in _used_as_arrays(node))
+        reading.arrays.update(
+            _name(a) for a in arrays if is_own_tree or isinstance(a, ast.Attribute)
+        )
     # These change in place, and so are read before they are written.
     reading.attributes_written |= set(_changed_in_place(reading)) & set(reading.attributes_read)
     return reading
+
+
+def _used_as_arrays(node: ast.AST) -> list[ast.expr]:
+    match node:
+        case ast.Attribute(array, "shape" | "T" | "dot") | ast.Subscript(array):
+            return [array]
+        case ast.BinOp(left, ast.MatMult(), right):
+            return [left, right]
+        case ast.Call(ast.Attribute(_, "dot" | "matmul"), factors):  # np.dot takes numbers too,
+            return [f for f in factors if isinstance(f, ast.Attribute)]  # but seldom stored ones.
+    return []
 
 
 def _changed_in_place(reading: Reading) -> Iterator[str]:

@@ -52,6 +52,10 @@ def hint(slot: Slot, callee: Callee, learned: Mapping[str, str]) -> str | None:
     if name in ("alpha", "gamma") and any(re.search(_RATE, other.name) for other in callee.slots):
         return "l2" if name == "alpha" else "spare"
     found = next((role for role, pattern in _HINTS.items() if re.search(pattern, name)), None)
+    if slot.home == Home.ATTRIBUTE and (name == "c" or slot.name in callee.reading.arrays):
+        return found if found in DATA else None  # as in y = mx + c
+    if slot.home == Home.CONSTRUCTOR and slot.name in callee.setup.sizes and found in (None, "X"):
+        return "d"
     return found or ("steps" if slot.name in callee.reading.counted else None)
 
 
@@ -67,6 +71,7 @@ def assignments(
     `learned`, short names count for nothing.
     """
     slots = [slot for slot in callee.slots if not is_called(slot, callee)]
+    slots = [slot for slot in slots if slot not in callee.choices]
     prices = [_prices(slot, callee, learned, roles) for slot in slots]
     turn = count()
     heap: list[tuple[int, int, int, tuple[str, ...]]] = [(0, 0, 0, ())]
@@ -98,7 +103,8 @@ def _is_short(slot: Slot) -> bool:
 
 def is_called(slot: Slot, callee: Callee) -> bool:
     """Whether the slot is a parameter that takes a function."""
-    return slot.home == Home.PARAMETER and slot.name in callee.reading.called
+    is_named = slot.default is REQUIRED and bool(re.search(r"_(fn|fun|func|function)$", slot.name))
+    return slot.home == Home.PARAMETER and (is_named or slot.name in callee.reading.called)
 
 
 def is_read(slot: Slot, callee: Callee) -> bool:

@@ -33,7 +33,7 @@ def _trains_something_else(trainer: Trainer, state: Recognition) -> bool:
 
 def _is_something_else(found: Evaluator, state: Recognition) -> bool:
     callee, quantities = found.callee, set(found.outputs)
-    if any(output.evidence == Evidence.RIGHT for output in found.outputs.values()):
+    if found.breaks_its_word or any(o.evidence == Evidence.RIGHT for o in found.outputs.values()):
         return False
     if is_named_otherwise(callee) or all(state.is_done_right(q, callee) for q in quantities):
         return True

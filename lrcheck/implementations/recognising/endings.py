@@ -7,6 +7,7 @@ import numpy as np
 
 from lrcheck.implementations.calling.calls import Call
 from lrcheck.implementations.calling.parts import Evidence
+from lrcheck.implementations.calling.roles import hint
 from lrcheck.implementations.definitions import Unavailable
 from lrcheck.implementations.formulas import training_set
 from lrcheck.implementations.guards import Patience
@@ -20,6 +21,8 @@ from lrcheck.logistic import propagate
 
 # (rate, steps, copies of the data): for Newton, for means, for sums or SGD, and for a tiny rate
 _FIT_SETTINGS = ((1.0, 20, 1), (0.5, 150, 1), (0.02, 150, 1), (0.02, 1500, 1), (0.001, 500, 25))
+_ONE_EXAMPLE_A_STEP = (0.003, 12_000, 1)  # only so small a rate quiets its noise
+_SAMPLES = r"\b(randint|integers|choice|randrange|sample|uniform)\b"
 _AT_OPTIMUM = 1e-6
 _SETTLED = 1e-3  # training that gains less than this share in twice the steps has ended
 # Code with these words may rightly end elsewhere than at the optimum of the data it is given.
@@ -39,7 +42,8 @@ def by_its_end(trainers: list[Trainer], patience: Patience) -> Trainer | None:
     ):
         return None
     ends: dict[tuple[float, int, int], float] = {}
-    for settings in _useful_settings(trainers[0].call):
+    is_noisy = trainers[0].callee.uses(_SAMPLES)
+    for settings in _useful_settings(trainers[0].call, is_noisy):
         fits = [replace(trainer, fit_settings=settings) for trainer in trainers]
         excesses = [patience.attempt(_excess_cost, fit) for fit in fits]
         ran = [(excess, i) for i, excess in enumerate(excesses) if excess is not None]
@@ -50,7 +54,7 @@ def by_its_end(trainers: list[Trainer], patience: Patience) -> Trainer | None:
             return replace(fits[best], evidence=Evidence.RIGHT)
         if ran and ends[settings] < log(2) - training_set()[2]:
             trainers = [trainers[best]]  # Only the right call is likely to lower the cost.
-        elif len(ends) > 2 or not trainers[0].call.slot("rate"):
+        elif len(ends) > 2 + is_noisy or not trainers[0].call.slot("rate"):
             break
     if not (trainers[0].callee.named(TRAINS) or trainers[0].call.slot("steps")):
         return None
@@ -60,12 +64,12 @@ def by_its_end(trainers: list[Trainer], patience: Patience) -> Trainer | None:
     raise Undecided("its steps are not plain gradient descent, and it did not reach the optimum")
 
 
-def _useful_settings(call: Call) -> list[tuple[float, int, int]]:
+def _useful_settings(call: Call, is_noisy: bool) -> list[tuple[float, int, int]]:
     """Those that differ in something that we can set. Copies stand in for a rate that we cannot."""
     has_rate, has_steps = bool(call.slot("rate")), bool(call.slot("steps"))
     distinct = {
         (rate * has_rate, steps * has_steps, copies): (rate, steps, copies)
-        for rate, steps, copies in _FIT_SETTINGS
+        for rate, steps, copies in (*_FIT_SETTINGS, *[_ONE_EXAMPLE_A_STEP] * is_noisy)
         if copies == 1 or not has_rate
     }
     return list(distinct.values())
@@ -76,12 +80,18 @@ def _has_settled(fit: Trainer, excess: float) -> bool:
     rate, steps, copies = fit.fit_settings or _FIT_SETTINGS[0]
     if not _is_under_control(fit) or not excess > FAR_FROM_OPTIMUM:
         return False
-    longer = _excess_cost(replace(fit, fit_settings=(rate, 2 * steps, copies)))
-    return not longer < excess * (1 - _SETTLED)
+    # Steps that are too few leave an excess, and so does the noise of steps that are too long.
+    gentler = ((rate, 2 * steps, copies), (rate / 4, 4 * steps, copies))
+    ends = (_excess_cost(replace(fit, fit_settings=settings)) for settings in gentler)
+    return not any(end < excess * (1 - _SETTLED) for end in ends)
 
 
 def _is_under_control(fit: Trainer) -> bool:
-    return bool(fit.call.slot("rate") and fit.call.slot("steps")) and not fit.callee.uses(_EXCUSES)
+    call, callee = fit.call, fit.callee
+    is_guess = any(r == "spare" and not hint(s, callee, {}) for s, r in call.roles.items())
+    return bool(call.slot("rate") and call.slot("steps")) and not (
+        is_guess or callee.uses(_EXCUSES)
+    )
 
 
 def _stops_short(fit: Trainer, excess: float) -> bool:

@@ -1,9 +1,8 @@
 """Finding how to call a function that evaluates a cost, a gradient or a prediction."""
 
-import ast
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
-from itertools import islice
+from itertools import islice, product
 
 import numpy as np
 
@@ -21,7 +20,7 @@ from lrcheck.implementations.calling.parts import Evidence, Output, Part
 from lrcheck.implementations.calling.roles import DATA, Roles, assignments, hint, readings_of_names
 from lrcheck.implementations.formulas import Probe, probe
 from lrcheck.implementations.guards import Patience, attempt
-from lrcheck.implementations.recognising import outputs
+from lrcheck.implementations.recognising import declarations, outputs
 
 _ROLES = ("w", "b", "X", "Y", "A", "Z", "l2", "m", "d", "n", "threshold", "spare")
 _COMPLETE = (  # the roles that a call needs, and those that it then cannot have
@@ -33,13 +32,11 @@ _COMPLETE = (  # the roles that a call needs, and those that it then cannot have
 )
 _MAX_ASSIGNMENTS = 40  # each is tried in about 25 layouts, so a search stays near 0.1 s
 _FEW_ASSIGNMENTS = 6  # enough for the customary orders of the arguments
-_SPECIAL_SIZES = ((3, 1), (3, 3), (2, 3))  # (n, m) at which shape faults vanish: m = 1, n = m
-_POINTS = {
-    Evidence.NAMED: 0,
-    Evidence.MISTAKEN: 1,
-    Evidence.RIGHT: 4,
-}  # no mistakes outweigh a truth
-_COURSE_BONUS = 12  # more than any other layout can gain by being right
+# (n, m, size of the features): shape faults vanish at m = 1 or n = m, and truncation in the large
+_LUCKY = ((3, 1, 1), (3, 3, 1), (2, 3, 1), (3, 7, 10_000))
+# No number of mistakes outweighs a truth.
+_POINTS = {Evidence.NAMED: 0, Evidence.MISTAKEN: 1, Evidence.RIGHT: 4}
+_DECLARED = 12  # more than any other layout can gain by being right
 _BATCH_WORDS = r"\b(shape|size|mean|len|t)\b"
 
 Outputs = dict[str, Output]
@@ -66,6 +63,7 @@ class Evaluator:
 
     outputs: Outputs
     scores: Mapping[Layout, float]
+    breaks_its_word: bool = False  # it is right, but not on the shapes that it declares
 
     @property
     def call(self) -> Call:
@@ -103,25 +101,43 @@ def recognise(callee: Callee, context: Context) -> Evaluator | None:
         if best and (are_telling or best.evidence == Evidence.RIGHT):
             break
     if best:
-        return None if _is_a_step(best) else best
+        return None if _is_a_step(best) else _as_declared(best)
     if not callee.uses(_BATCH_WORDS):
         found = _search(callee, context.names, context.text, probe(m=1), _FEW_ASSIGNMENTS, SINGLE)
         return found if found and _is_convincing(found) else None
     return None
 
 
-def recognise_at_special_sizes(callee: Callee, context: Context) -> Evaluator | None:
-    """The call under which a function with a shape fault is right by luck."""
-    for n, m in _SPECIAL_SIZES:
-        found = _search(callee, context.names, context.text, probe(n, m), _FEW_ASSIGNMENTS)
+def recognise_by_luck(callee: Callee, context: Context, thorough: bool) -> Evaluator | None:
+    """The call under which a faulty function is right on data that hides its fault."""
+    readings = readings_of_names(callee, context.names) if thorough else [context.names]
+    limit = _MAX_ASSIGNMENTS if thorough else _FEW_ASSIGNMENTS
+    for lucky, names in product(_LUCKY, readings):
+        found = _search(callee, names, context.text, probe(*lucky), limit)
         if found and _is_convincing(found):
-            return replace(
-                found,
-                outputs={
-                    q: replace(o, evidence=Evidence.MISTAKEN) for q, o in found.outputs.items()
-                },
-            )
+            return _mistaken(found, found.call)
     return None
+
+
+def _mistaken(found: Evaluator, call: Call) -> Evaluator:
+    moved = {q: replace(o, call=call, evidence=Evidence.MISTAKEN) for q, o in found.outputs.items()}
+    return replace(found, outputs=moved)
+
+
+def _as_declared(found: Evaluator) -> Evaluator:
+    """Flat arrays hide a row that meets a column, so hold it to the shapes that it asks for."""
+    declared = declarations.layouts(found.call) if found.evidence == Evidence.RIGHT else []
+    wrong = []
+    for call in (replace(found.call, layout=layout) for layout in declared):
+        if reading := attempt(_read, call, probe()):  # To refuse those shapes misleads nobody.
+            right = {q for q, output in reading[1].items() if output.evidence == Evidence.RIGHT}
+            if right >= found.outputs.keys():
+                return found
+            wrong.append(call)
+    if not wrong:
+        return found
+    scores = {wrong[0].layout: found.score + _DECLARED}
+    return replace(_mistaken(found, wrong[0]), scores=scores, breaks_its_word=True)
 
 
 def _is_convincing(found: Evaluator) -> bool:
@@ -222,19 +238,10 @@ def _read(call: Call, probe: Probe) -> tuple[float, Outputs]:
     is_strict = call.layout.is_strict and {"w", "X"} <= set(call.roles.values())
     fits = is_strict or all(_fits(output, first, probe) for output in found.values())
     negated = any(output.scale.sign < 0 for output in found.values())
-    score = sum(_POINTS[output.evidence] for output in found.values()) + fits / 2 - negated / 4
-    return score + _COURSE_BONUS * _is_the_course(call), found
-
-
-def _is_the_course(call: Call) -> bool:
-    """Whether (w, b, X, Y) and `w.T` declare the course's shapes, so no others excuse a fault."""
-    if call.layout != Layout() or list(call.roles.values())[:4] != ["w", "b", "X", "Y"]:
-        return False
-    transposed = f"{next(iter(call.roles)).name}.T"
-    return any(
-        isinstance(node, ast.Attribute) and ast.unparse(node) == transposed
-        for node in call.callee.reading.nodes()
-    )
+    is_outer = any(output.is_outer for output in found.values())  # which may be the layout's doing
+    score: float = sum(_POINTS[output.evidence] for output in found.values())
+    score += fits / 2 - negated / 4 - is_outer / 8
+    return score + _DECLARED * declarations.is_the_course(call), found
 
 
 def _fits(output: Output, first: outputs.Results, probe: Probe) -> bool:

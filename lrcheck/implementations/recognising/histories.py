@@ -18,7 +18,7 @@ from lrcheck.logistic import sigmoid
 STEPS = 101  # code that records every step, every 10 or every 100 has just done so
 _LIKENESS = 2e-3
 _OTHER_RECORDS = r"mse|squar|val|acc|error|norm"
-_SWAPPED = Mistake(
+SWAPPED = Mistake(
     "loss",
     "the labels and the probabilities have changed places in the loss",
     "Take the logarithm of the probabilities: check the order of the arguments.",
@@ -59,7 +59,7 @@ def find(trainer: Trainer, penalty: Penalty) -> History | None:
             continue
         if match := _match(values, [table for both in totals for table in both]):
             is_a_metric = (
-                match.mistake is _SWAPPED and not _LOGS[0] < match.factor * sample.m < _LOGS[1]
+                match.mistake is SWAPPED and not _LOGS[0] < match.factor * sample.m < _LOGS[1]
             )
             if match.mistake is not SQUARED and not is_a_metric:
                 return History(**shared, record=path, match=match, scale=judged(match, sample.m)[1])
@@ -87,7 +87,7 @@ def _totals(trainer: Trainer, steps: int, penalty: Penalty) -> list[dict[Any, Ar
     for X, Y in probe().data:
         w, b = trainer(X, Y, learning_rate=RATE, steps=steps)
         missed = abs(sigmoid(w.T @ X + b) - Y).sum(keepdims=True)[0]  # times -log ε, if swapped
-        rows.append(formulas("cost", w, b, X, Y) | {_SWAPPED: missed})
+        rows.append(formulas("cost", w, b, X, Y) | {SWAPPED: missed})
         penalties.append(Y.size * penalty.cost(w, b, Y.size))
     table = {mistake: np.concatenate([row[mistake] for row in rows]) for mistake in rows[0]}
     return [table, {mistake: totals + penalties for mistake, totals in table.items()}]

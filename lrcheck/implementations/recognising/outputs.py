@@ -8,7 +8,7 @@ import numpy as np
 
 from lrcheck.implementations.calling.calls import Call, Path, leaves
 from lrcheck.implementations.calling.parts import Evidence, Output, Scale
-from lrcheck.implementations.formulas import Match, Probe
+from lrcheck.implementations.formulas import OUTER, Match, Probe
 from lrcheck.implementations.recognising.vocabulary import QUANTITIES
 from lrcheck.implementations.record import Array
 
@@ -99,7 +99,8 @@ def _readings(call: Call, probe: Probe, path: Path, values: Array) -> Iterator[O
         if match := probe.identify(quantity, part):
             by_example = quantity == "cost" and values.shape[1] > 1
             by_class = quantity == "probabilities" and values.shape[1] > probe.m
-            yield Output(quantity, call, path, *judged(match, probe.m), by_example, by_class)
+            form = by_example, by_class, match.mistake is OUTER
+            yield Output(quantity, call, path, *judged(match, probe.m), *form)
     if "Y" not in roles and values.shape[1] == probe.m:
         labels = (values + 1) / 2 if call.layout.signed else values
         if evidence := _thresholds(labels, probe.logits):

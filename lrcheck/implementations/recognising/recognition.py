@@ -141,6 +141,7 @@ def _functions_for(callee: Callee, state: Recognition) -> dict[Slot, Any]:
         named = expected(replace(callee, name=slot.name))
         quantity = min(named, default=("cost", "dw")[index % 2])
         for found in state.evaluators:  # The last is taken, which is the penalised one by custom.
-            if quantity in found.outputs and found.callee.member:
+            output = found.outputs.get(quantity)
+            if output and found.callee.member and (output.scale.sign > 0 or slot not in fixed):
                 fixed[slot] = found.callee.member
     return fixed

@@ -4,6 +4,7 @@ To call the second kind wrong would be a false alarm, so a function is held to b
 gradient or a prediction only when its name or its place in the file leaves little doubt.
 """
 
+import ast
 import difflib
 import re
 from collections.abc import Mapping
@@ -40,7 +41,8 @@ def evaluator(callee: Callee, context: Context, lacking: set[str]) -> Evaluator 
     if callee.uses(OTHER_MODELS) or callee.named(SOMETHING_ELSE + "|stoch|batch|prob"):
         return None
     try:
-        if lucky := evaluators.recognise_at_special_sizes(callee, context):
+        is_the_only_hope = lacking >= {"cost", "dw"} and callee.uses(LOGISTIC)
+        if lucky := evaluators.recognise_by_luck(callee, context, thorough=is_the_only_hope):
             return lucky
         always_raises = False
     except NameError:  # However it is called, so the roles need not be sure.
@@ -76,7 +78,7 @@ def _wanted(call: Call, lacking: set[str], needs_no_name: bool) -> set[str]:
 def trainer(
     callee: Callee, context: Context, fixed: Mapping[Slot, Any], uses_the_gradient: bool
 ) -> Trainer | None:
-    """Take a function that looks like a trainer for one, if it crashes or swells its weights."""
+    """Take a function that looks like a trainer for one, if it crashes or spoils its weights."""
     _, roles = next(trainers.role_assignments(callee, context.names, has_steps=True), (0, {}))
     is_ours = callee.uses(LOGISTIC) and not callee.uses(OTHER_MODELS)
     if not (roles and is_ours and (callee.named(TRAINS) or uses_the_gradient)):
@@ -91,8 +93,17 @@ def trainer(
             return Trainer(call, (("returned",),))
         raise _unable(call, first)
     swollen = (path for path, leaf in first.items() if leaf is not None and _is_outer(leaf.shape))
-    paths = tuple(islice(swollen, 1))
+    paths = tuple(islice(swollen, 1)) or (("returned",),) * _keeps_nothing(call, first)
     return Trainer(call, paths) if paths and has_every_input else None
+
+
+def _keeps_nothing(call: Call, first: Results) -> bool:
+    """Whether a function returns None, and has no other way to give what it has learned."""
+    callee = call.callee
+    sets_a_global = any(isinstance(node, ast.Global) for node in callee.reading.nodes())
+    shows = callee.uses(r"print|plt|plot|log(ger|ging)|write|save|dump|append")
+    returns_none = first.get(("returned",), 0) is None
+    return returns_none and not (callee.owner or call.slot("w") or sets_a_global or shows)
 
 
 def _is_outer(shape: tuple[int, ...]) -> bool:

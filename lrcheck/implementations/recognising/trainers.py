@@ -7,8 +7,10 @@ from itertools import islice, product
 from math import isclose
 from typing import Any
 
+import numpy as np
+
 from lrcheck.implementations.calling.callees import Callee, Slot
-from lrcheck.implementations.calling.calls import Call, Path, leaves
+from lrcheck.implementations.calling.calls import Call, Path, leaves, numbers
 from lrcheck.implementations.calling.layouts import containers, layouts, variations
 from lrcheck.implementations.calling.parts import Evidence
 from lrcheck.implementations.calling.roles import Roles, assignments, hint, readings_of_names
@@ -101,11 +103,13 @@ def _trainers(
     X, Y, _ = training_set()
     for call in calls(callee, roles, text, fixed):
         values = call.values(*start(len(X)), X, Y, rate=RATE / 10, steps=STEPS, l2=0.0)
+        slot = call.slot("w")
+        given = numbers(values[slot]) if slot else None
         outcome = patience.attempt(call.run, values)
         if outcome is None:
             continue
-        slot = call.slot("w")
-        started = {name: v for name, v in outcome.arguments.items() if slot and slot.name == name}
+        moved = slot.name if slot and not np.array_equal(given, numbers(values[slot])) else None  # type: ignore[arg-type]
+        started = {name: v for name, v in outcome.arguments.items() if name == moved}
         found = leaves(outcome._replace(arguments=started))
         sizes = {path: leaf.size for path, leaf in found if leaf is not None}
         for paths in _parameter_paths(sizes, call, len(X)):

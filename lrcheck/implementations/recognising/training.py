@@ -1,21 +1,24 @@
 """A user's training code as `descend` or `fit`, and what one of its steps is made of."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from lrcheck.implementations.calling.callees import Callee, Outcome, Slot
+from lrcheck.implementations.calling.callees import Callee, Home, Outcome, Slot
 from lrcheck.implementations.calling.calls import Call, Path, before_scaling, follow
 from lrcheck.implementations.calling.parts import Evidence
 from lrcheck.implementations.formulas import SUMMED, Mistake, Probe, formulas, training_set
+from lrcheck.implementations.guards import Stalled
 from lrcheck.implementations.record import Array, Misshapen
 
 STEPS = 10  # the fewest at which the common `i % (steps // 10)` does not divide by zero
 RATE = 0.1  # stable on features up to 1 in size, even for a sum over the examples
 NEAR_OPTIMUM = 1e-3  # in cost: half a percent of the way from zero weights
 FAR_FROM_OPTIMUM = 1e-2  # more than the noise of stochastic descent
+_USES_NONE = r"NoneType|operand 1 does not have enough dim"  # the last is for `X @ None`
 _EXACT = 1e-5  # plain descent fits to rounding; momentum or minibatches miss by the rate or more
 _MAX_DECAY = 100  # beyond this a "penalty" is only explaining the step by the steps before it
 
@@ -61,17 +64,33 @@ class Trainer:
     def standardises(self) -> bool:
         """Whether the parameters that it leaves are those of standardised features."""
         X, Y, _ = training_set()
-        ends = [
+        plain, raw, mirrored = (
             np.append(*self(features, Y, learning_rate=RATE, steps=STEPS))
-            for features in (X, before_scaling(X))
-        ]
-        return bool(ends[0][:-1].any() and np.allclose(*ends, rtol=_EXACT))
+            for features in (X, before_scaling(X), -X)
+        )
+        return np.allclose(plain, raw, rtol=_EXACT) and not np.allclose(plain, mirrored)
+
+    def as_first_called(self) -> "Trainer":
+        """Without the start that it calls optional, if to leave that out makes it crash."""
+        slot = self.call.slot("w")
+        if not slot or slot.default is not None or slot.home == Home.ATTRIBUTE:
+            return self
+        roles = {other: role for other, role in self.call.roles.items() if other is not slot}
+        bare = replace(self, call=replace(self.call, roles=roles))
+        try:
+            bare.call.run(bare.values(*training_set()[:2], learning_rate=RATE, steps=STEPS))
+        except (Exception, Stalled) as error:
+            return bare if re.search(_USES_NONE, str(error)) else self
+        return self
 
     def changing(self, change: Callable[[Call], Call]) -> "Trainer":
         return replace(self, call=change(self.call))
 
     def _parameters(self, outcome: Outcome, n: int) -> tuple[Array, float]:
-        parts = [np.array(follow(outcome, path), dtype=float) for path in self.paths]
+        found = [follow(outcome, path) for path in self.paths]
+        if any(part is None for part in found):
+            raise Misshapen("the result of training is None")
+        parts = [np.array(part, dtype=float) for part in found]
         if [part.size for part in parts] not in ([n, 1], [n + 1]):
             shapes = " and ".join(str(part.shape) for part in parts)
             raise Misshapen(f"training on {n} features left parameters of shape {shapes}")

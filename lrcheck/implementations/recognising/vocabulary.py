@@ -4,6 +4,7 @@ No name ever makes a result right. Names choose what to try first, and whether a
 matches no formula is taken to be faulty or to be something else.
 """
 
+import ast
 import re
 
 from lrcheck.implementations.calling.callees import Callee
@@ -48,8 +49,17 @@ def expected(callee: Callee) -> set[str]:
 
 def is_named_otherwise(callee: Callee) -> bool:
     """Whether it is named as a metric or as part of another model, or its class is."""
+    if callee.named(r"mse|mae|squar") and logarithms(callee):  # The name is left from other work.
+        return False
     in_other_class = re.search(SOMETHING_ELSE, callee.name, re.I) and not callee.uses(LOGISTIC)
     return bool(in_other_class) or callee.named(SOMETHING_ELSE)
+
+
+def logarithms(callee: Callee) -> int:
+    """How many times its own text takes a logarithm."""
+    nodes = ast.walk(callee.reading.trees[callee.function])
+    names = (ast.unparse(node.func) for node in nodes if isinstance(node, ast.Call))
+    return sum(bool(re.fullmatch(r"((np|numpy|math)\.)?log(\d*|1p)", name)) for name in names)
 
 
 def may_be_called(callee: Callee) -> bool:

@@ -30,6 +30,7 @@ PROPERTIES: tuple[Property, ...] = (
     symmetry.permuting_features_permutes_dw,
     symmetry.flipping_labels_mirrors_parameters,
     training.steps_follow_the_gradient,
+    training.training_takes_finite_logs,
     training.recorded_cost_is_right,
     training.fit_reaches_the_optimum,
     values.large_logits_stay_right,

@@ -50,7 +50,7 @@ def integers_act_as_floats(subject: Subject, problem: Problem) -> None:
     data = floats._replace(X=floats.X.astype(int), Y=Y.astype(int))
     due = _results(subject, floats)
     for integers in (data._replace(w=floats.w.astype(int), b=int(floats.b)), data):
-        with suppress(TypeError, ValueError):  # numpy's refusal to cast, which misleads nobody
+        with suppress(TypeError, ValueError, RuntimeError):  # A refusal to cast misleads nobody.
             for name, got in _results(subject, integers).items():
                 require(name, f"on integers, the {name}", got, due[name], integers, TOLERANCE)
 

@@ -2,7 +2,8 @@
 
 import re
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager
 from typing import Any
 from unittest.mock import patch
 
@@ -31,6 +32,7 @@ from lrcheck.strategies import Problem
 
 _LARGE_FEATURE = 300  # after one step the logits are in the thousands
 _RECORD_TOLERANCE = 5e-3  # admits an ε of 1e-4 in the logarithm, which is only fragile
+LOGGED = "the argument of log"
 _LOG = np.log
 _GUARD = 1e-4  # at these logits a probability is 0 or far from it, unless an ε holds it up
 _LEEWAY = 4  # a number of steps that was enough on one data set may be a little short on another
@@ -45,6 +47,15 @@ def steps_follow_the_gradient(subject: Subject, problem: Problem) -> None:
     if Y.min() == Y.max():  # A trainer may rightly need both classes.
         X, Y = np.hstack([X, X[:, :1] / 2]), np.append(Y, 1 - Y[0, 0])[None]
     _check_a_step(subject, X, Y, STEPS)
+
+
+@holds_for("descend", every=1000, fixed=0)
+def training_takes_finite_logs(subject: Subject, problem: Problem) -> None:
+    """At ordinary logits, training takes no log of 0 or less, even just to print a cost."""
+    X, Y = _with_both_labels(OBLONG, 1)
+    rate = RATE / max(1, subject.implementation.step_size(1, Y.size))
+    with _logs_refused(lambda least: least <= 0, "descend", "a positive one", problem):
+        _trained(subject, "descend", X, Y, learning_rate=rate, steps=STEPS)
 
 
 @holds_for("descend", saturated=True, every=10, fixed=1)
@@ -65,15 +76,11 @@ def training_survives_large_logits(subject: Subject, problem: Problem) -> None:
     X, Y = _with_both_labels(OBLONG, _LARGE_FEATURE)
     name = "descend" if "descend" in subject.parts else "fit"
     settings = {"learning_rate": RATE, "steps": histories.STEPS} if name == "descend" else {}
-
-    def log(value: Any, *args: Any, **options: Any) -> Any:
-        """The cost that a trainer only prints can be seen nowhere else."""
-        if 0 < (least := np.min(value)) < _GUARD:
-            raise Violated(name, "the argument of log", least, "one that nothing caps", problem)
-        return _LOG(value, *args, **options)
-
+    uncapped = _logs_refused(
+        lambda least: 0 < least < _GUARD, name, "one that nothing caps", problem
+    )
     try:
-        with np.errstate(divide="raise"), patch.object(np, "log", log):
+        with np.errstate(divide="raise"), uncapped:
             theta = _trained(subject, name, X, Y, **settings)
     except Stalled as stalled:  # Progress may well be slow here, but NaN never converges.
         if any(np.isnan(value).any() for value in _held_when(stalled)):
@@ -106,6 +113,19 @@ def fit_reaches_the_optimum(subject: Subject, problem: Problem) -> None:
         )
 
 
+def _logs_refused(
+    is_bad: Callable[[float], bool], name: str, due: str, problem: Problem
+) -> AbstractContextManager[object]:
+    """Watch `np.log`: the cost that a trainer only prints can be seen nowhere else."""
+
+    def log(value: Any, *args: Any, **options: Any) -> Any:
+        if "where" not in options and is_bad(least := np.min(np.asarray(value))):
+            raise Violated(name, LOGGED, least, due, problem)
+        return _LOG(value, *args, **options)
+
+    return patch.object(np, "log", log)
+
+
 def _held_when(stalled: Stalled) -> Iterator[Array]:
     """The numbers in the variables of the code that was stopped."""
     for frame, _ in traceback.walk_tb(stalled.__traceback__):
@@ -136,10 +156,15 @@ def _check_the_record(subject: Subject, X: Array, Y: Array) -> None:
 
 
 def _check_it_runs(subject: Subject, X: Array, Y: Array) -> None:
+    """On a single example, unless it needs both classes or asks for more."""
+    try:
+        _trained(subject, "descend", np.tile(X, 2), np.tile(Y, 2), learning_rate=RATE, steps=STEPS)
+    except Exception:
+        return
     try:
         _trained(subject, "descend", X, Y, learning_rate=RATE, steps=STEPS)
     except Exception as error:
-        if not re.search(r"class|label|sample|division", str(error)):  # which is a fair refusal
+        if not re.search(r"sample|division", str(error)):
             raise
 
 

@@ -90,9 +90,8 @@ def _shape_cause(subject: Subject, fact: Property, failure: Failure, replay: Rep
         return found
     sizes = re.findall(r"\(([\d, ]*)\)", str(error)) if isinstance(error, Misshapen) else []
     got, due = ([int(k) for k in re.findall(r"\d+", size)] for size in [*sizes, "", ""][:2])
-    line = lines.locate(replay, _star(replay))
     is_matrix = min(got, default=0) > 1 and len(got) == 2
-    if line and (is_matrix or not due) and re.search(_star(replay), lines.code_of(line)):
+    if (is_matrix or not due) and (line := lines.matching(replay, _star(replay))):
         return _STAR._replace(location=line)
     if len(sizes) == 2 and np.prod(got) == np.prod(due):
         return _misshapen(replay, got, due)
@@ -120,7 +119,8 @@ def _misshapen(replay: Replay, got: list[int], due: list[int]) -> Cause:
 def _star(replay: Replay) -> str:
     """A pattern for X as a factor of `*`."""
     slot = replay.call.slot("X")
-    name = rf"\b({re.escape(slot.name) if slot else 'X'}|\w+(?=\.T\s*\*))\b"
+    labels = getattr(replay.call.slot("Y"), "name", "Y")
+    name = rf"\b({re.escape(slot.name) if slot else 'X'}|(?!{labels}\b)\w+(?=\.T\s*\*))\b"
     return rf"{name}(\.T)?\s*\*(?!\*)|(?<!\*)\*\s*{name}(?!(\.T)?(\.dot|\s*@)|\.shape|\[)"
 
 

@@ -1,5 +1,6 @@
 """Finding the line at fault, by following values through the user's code as it runs."""
 
+import ast
 import linecache
 import re
 import traceback
@@ -11,7 +12,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from lrcheck.implementations.calling.calls import follow, leaves
+from lrcheck.implementations.calling.calls import Path, follow, leaves
 from lrcheck.implementations.guards import is_theirs, variables
 from lrcheck.implementations.record import Array, Changed
 from lrcheck.verification.diagnosis.replay import Replay
@@ -45,11 +46,17 @@ def locate(replay: Replay, telltale: str) -> Location | None:
     is_wrong = _test_for(replay, outcome)
     born = next((i for i, e in enumerate(events) if any(map(is_wrong, e.values))), len(events) - 1)
     last = len(events) if telltale == RETURN else born + 1
-    return _nearest([event.location for event in events[:last]], telltale)
+    return _nearest([event.location for event in events[:last]], telltale, replay.paths[0])
 
 
-def _nearest(lines: list[Location], telltale: str) -> Location | None:
-    feeders = _feeders(lines)
+def matching(replay: Replay, telltale: str) -> Location | None:
+    """The line that `locate` finds, only if it does match."""
+    line = locate(replay, telltale)
+    return line if line and re.search(telltale, code_of(line)) else None
+
+
+def _nearest(lines: list[Location], telltale: str, path: Path = ()) -> Location | None:
+    feeders = _feeders(lines, path)
     found = (line for line in feeders if telltale and re.search(telltale, code_of(line)))
     return next(found, feeders[0] if feeders else None)
 
@@ -84,11 +91,11 @@ def _test_for(replay: Replay, outcome: Any) -> Callable[[Array | None], bool]:
     return lambda value: value is not None and np.array_equal(value, wrong)
 
 
-def _feeders(lines: list[Location]) -> list[Location]:
+def _feeders(lines: list[Location], path: Path) -> list[Location]:
     """The last line, then the earlier ones that it depends on, nearest first."""
     if not lines:
         return []
-    feeders, wanted = [lines[-1]], set(re.findall(_NAME, code_of(lines[-1])))
+    feeders, wanted = [lines[-1]], set(re.findall(_NAME, _part_of(lines[-1], path)))
     for line in reversed(lines):
         assignment = _ASSIGNMENT.match(code_of(line))
         if assignment:
@@ -100,6 +107,15 @@ def _feeders(lines: list[Location]) -> list[Location]:
             feeders.append(line)
             wanted.update(re.findall(_NAME, code_of(line)))
     return feeders
+
+
+def _part_of(line: Location, path: Path) -> str:
+    """The line's code, or if it returns several values, only that of the one at `path`."""
+    with suppress(SyntaxError, IndexError):
+        match ast.parse(line.source).body, path:
+            case [ast.Return(ast.Tuple(parts))], ("returned", int(index), *_):
+                return ast.unparse(parts[index])
+    return code_of(line)
 
 
 def _trace(replay: Replay) -> tuple[list[Event], Any]:

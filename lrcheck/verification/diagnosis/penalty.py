@@ -12,6 +12,7 @@ from lrcheck.verification.diagnosis.cause import Cause
 from lrcheck.verification.diagnosis.replay import Replay
 
 _ALIKE = 1e-2
+_INDEX = r"\[\s*-?\d+\s*\]\s*=|\[\s*-?\d+:|\[:\s*-\d|range\(\d+\s*,"
 _MENDS = {
     "cost": "Add lam / (2 * m) * np.sum(w ** 2), leaving out the bias.",
     "gradient": "Add lam / m * w to dw, and nothing to db.",
@@ -31,7 +32,8 @@ def cause(subject: Subject, replay: Replay) -> Cause | None:
         and all(other and other.is_absent for other in others)
     ):
         what = "the option that sets the penalty has no effect"
-    return Cause("penalty", what, _MENDS[name], "" if found.is_absent else telltale(replay))
+    pattern = _INDEX if "leaves a weight free" in what else telltale(replay)
+    return Cause("penalty", what, _MENDS[name], "" if found.is_absent else pattern)
 
 
 def telltale(replay: Replay) -> str:

@@ -12,7 +12,7 @@ from lrcheck.properties.logistic.examples import SQUARE
 from lrcheck.properties.logistic.running import Property
 from lrcheck.properties.logistic.subject import Subject
 from lrcheck.strategies import Problem
-from lrcheck.verification.diagnosis import conduct, penalty
+from lrcheck.verification.diagnosis import conduct, lines, penalty
 from lrcheck.verification.diagnosis.cause import Cause
 from lrcheck.verification.diagnosis.replay import Replay, only_db_is_wrong
 
@@ -20,6 +20,7 @@ SIZES = ((3, 7), (2, 5))  # (n, m) twice, to see what a wrong factor is made of
 ALIKE = 2e-3
 _EXACT = 5e-5  # a factor nearer to 1 is rounding, or an ε
 _DIVISION = r"/|mean|average"
+_COUNT = r"^(m|N|n(um)?_(samples|examples)) *="
 _FACTORS: tuple[tuple[Callable[[int, int], float], str, str], ...] = (
     # the ratio to what is due as a function of n and m, the cause, and the mend
     (lambda n, m: m, "is summed over the examples, where the mean is due", "Divide it by m."),
@@ -79,7 +80,7 @@ def named(mistake: Mistake, replay: Replay) -> Cause:
 def y_minus_a(replay: Replay) -> str:
     """A pattern for y - a."""
     slot = replay.call.slot("Y")
-    return rf"(?<![-*] )\b({slot.name if slot else 'Y'}|y)(\[\w+\])?\s*-\s*[A-Za-z]"
+    return rf"(?<![-*] )\b({slot.name if slot else 'Y'}|y|label|target)(\[\w+\])?\s*-\s*[A-Za-z]"
 
 
 def of_a_factor(label: str, ratios: list[float], is_summed: bool, replay: Replay) -> Cause | None:
@@ -101,7 +102,9 @@ def of_a_factor(label: str, ratios: list[float], is_summed: bool, replay: Replay
             return Cause("loss", f"the logarithm is to base {base}", "Use np.log.", "log")
     for factor, what, mend in _FACTORS:
         if are(*(factor(n, m) for n, m in SIZES)):
-            return Cause("reduction", f"{label} {what}", mend, _DIVISION if "too" in what else "")
+            telltale = "" if "summed" in what else _DIVISION
+            count = lines.matching(replay, _COUNT) if "number of" in what else None
+            return Cause("reduction", f"{label} {what}", mend, telltale, count)
     divisors = [m / ratio for (_, m), ratio in zip(SIZES, ratios, strict=True)]
     if isclose(*divisors, rel_tol=ALIKE) and not is_summed:
         what = f"{label} is divided by {divisors[0]:.4g} whatever m is"

@@ -6,10 +6,12 @@ from functools import partial
 import numpy as np
 
 from lrcheck.implementations.guards import attempt
+from lrcheck.implementations.recognising.histories import SWAPPED
 from lrcheck.properties.logistic.examples import OBLONG
 from lrcheck.properties.logistic.running import Failure, Property
 from lrcheck.properties.logistic.subject import Subject, Violated
-from lrcheck.verification.diagnosis import conduct, saturation, sums, training
+from lrcheck.properties.logistic.training import LOGGED
+from lrcheck.verification.diagnosis import conduct, lines, saturation, sums, training
 from lrcheck.verification.diagnosis.cause import UNKNOWN, Cause
 from lrcheck.verification.diagnosis.lines import RETURN
 from lrcheck.verification.diagnosis.replay import Replay
@@ -24,6 +26,9 @@ def cause(subject: Subject, fact: Property, failure: Failure, replay: Replay) ->
     if error.what.startswith("on a second call"):
         mend = "Make the result depend on the arguments alone."
         return Cause("state", "it keeps state between calls, or is random", mend, r"random|\+=")
+    if error.what == LOGGED:
+        what = "a label or a logit stands for a probability inside a logarithm"
+        return Cause("loss", what, SWAPPED.mend, location=lines.raised_at(error, replay))
     if replay.call.unscaled:
         what = "training standardises the features, and this predicts from raw ones"
         return Cause(

@@ -31,6 +31,11 @@ def logging_descent(X, Y, **settings):
     return w, b
 
 
+def logging_labels(X, Y, **settings):
+    np.log(Y)
+    return logistic.descend(X, Y, **settings)
+
+
 def zeroing(w, b, X, Y):
     cost = RIGHT.cost(w, b, X, Y)
     w[0] = 0
@@ -81,6 +86,7 @@ BUGS = {
     "permuting_features_permutes_dw": {"cost": cost_plus(lambda w, X, Y: w[0, 0] ** 2 / 100)},
     "flipping_labels_mirrors_parameters": {"cost": cost_plus(lambda w, X, Y: Y.mean() / 100)},
     "steps_follow_the_gradient": {"descend": reference(l2=0.01).descend},
+    "training_takes_finite_logs": {"descend": logging_labels},
     "recorded_cost_is_right": {"last_cost": lambda *a, **k: RIGHT.last_cost(*a, **k) * 1.02},
     "fit_reaches_the_optimum": {"fit": reference(l2=30).fit},
     "large_logits_stay_right": {"cost": textbook},

@@ -113,6 +113,9 @@ class Arithmetic:
         intervals = list(map(self._interval, values))
         return self._context.mpf([choose(v.a for v in intervals), choose(v.b for v in intervals)])
 
+    def between(self, low: Fraction, high: Fraction) -> Number:
+        return self._context.mpf([self._interval(low).a, self._interval(high).b])
+
     def constant(self, constant: sp.Expr) -> Number:
         return self._context.mpc(0, 1) if constant is sp.I else self._around([constant])
 

@@ -1,11 +1,13 @@
 """Free variables and substitution that respect bound indices, as sympy's own do not."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 
 import sympy as sp
 
 CACHED_EXPRESSIONS = 4096  # Several times the subexpressions of a large claim.
+
+Ends = tuple[sp.Expr, sp.Expr]  # Of a range.
 
 
 @lru_cache(maxsize=CACHED_EXPRESSIONS)
@@ -52,9 +54,34 @@ def rebuilt(expr: sp.Basic, args: list[sp.Basic]) -> sp.Basic:
     """The same node with new arguments, unevaluated: evaluation would turn x/x into 1."""
     if all(new is old for new, old in zip(args, expr.args, strict=True)):
         return expr
+    if (
+        expr.is_Mul
+        and 0 in args
+        and all(isinstance(a, sp.Rational | sp.KroneckerDelta) for a in args)
+    ):
+        return sp.S.Zero  # What is left of a nudge to one entry.
     if isinstance(expr, sp.Add | sp.Mul | sp.Pow | sp.log | sp.exp):
-        return expr.func(*args, evaluate=False)
+        return expr.func(*(a for a in args if a != 0 or not expr.is_Add), evaluate=False)
     return expr.func(*args)
+
+
+def entries(
+    expr: sp.Basic, ranges: Mapping[sp.Symbol, Ends]
+) -> Iterator[tuple[sp.IndexedBase, list[Ends]]]:
+    """Each entry in the expression, with the first and last value of each of its indices."""
+    if isinstance(expr, sp.Sum | sp.Product):
+        body, index, low, high = outermost(expr)
+        yield from entries(body, {**ranges, index: _reach(low, high, ranges)})
+        return
+    if isinstance(expr, sp.Indexed):
+        yield expr.base, [_reach(slot, slot, ranges) for slot in expr.indices]
+    for arg in expr.args:
+        yield from entries(arg, ranges)
+
+
+def _reach(low: sp.Expr, high: sp.Expr, ranges: Mapping[sp.Symbol, Ends]) -> Ends:
+    first = low.xreplace({index: ends[0] for index, ends in ranges.items()})
+    return first, high.xreplace({index: ends[1] for index, ends in ranges.items()})
 
 
 def _members(bound: sp.Basic) -> Iterable[sp.Basic]:

@@ -34,6 +34,8 @@ def differentiate(expr: sp.Expr, by: sp.Symbol | sp.Indexed) -> sp.Expr:
             return _termwise(expr, by)
         case sp.Abs() | sp.Max() | sp.Min() | sp.sign() | side() | sp.Piecewise():
             return _piecewise(expr, by)
+        case sp.re() | sp.im():  # The variable is then taken to be real.
+            return expr.func(differentiate(expr.args[0], by))
         case wherever():
             return wherever(differentiate(expr.args[0], by), expr.args[1])
         case sp.Function():
@@ -46,6 +48,11 @@ def same_entry(one: sp.Indexed, other: sp.Indexed) -> sp.Expr:
     if one.rank != other.rank or any(index.has(one.base) for index in one.indices):
         raise Unsupported(f"{one} and {other} are not entries of one array of numbers.")
     return sp.Mul(*map(sp.KroneckerDelta, one.indices, other.indices))
+
+
+def zero_beside(edge: sp.Expr) -> sp.Expr:
+    """Zero, but undefined where `edge` is zero."""
+    return side(edge) ** 2 - 1
 
 
 def _depends(expr: sp.Basic, by: sp.Symbol | sp.Indexed) -> bool:
@@ -92,18 +99,13 @@ def _piecewise(expr: sp.Expr, by: sp.Expr) -> sp.Expr:
         lead = side(first - rest) if isinstance(expr, sp.Max) else side(rest - first)
         return ((1 + lead) * differentiate(first, by) + (1 - lead) * differentiate(rest, by)) / 2
     if not isinstance(expr, sp.Piecewise):
-        return _gap(first)
+        return zero_beside(first)
     tests = [test for _, test in expr.args if _depends(test, by)]
     if any(test.has(sp.Contains) for test in tests):
         raise Unsupported(f"The pieces of {expr} must be chosen by comparisons.")
     edges = {edge.lhs - edge.rhs for test in tests for edge in test.atoms(Relational)}
     pieces = sp.Piecewise(*((differentiate(piece, by), test) for piece, test in expr.args))
-    return pieces + sp.Add(*(_gap(edge) for edge in edges if _depends(edge, by)))
-
-
-def _gap(edge: sp.Expr) -> sp.Expr:
-    """Zero, but undefined where `edge` is zero."""
-    return side(edge) ** 2 - 1
+    return pieces + sp.Add(*(zero_beside(edge) for edge in edges if _depends(edge, by)))
 
 
 def _chain_rule(call: sp.Function, by: sp.Expr) -> sp.Expr:

@@ -1,14 +1,14 @@
 """A statement to decide, with everything that its variables are taken to be."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from functools import lru_cache
 from typing import TypeVar
 
 import sympy as sp
-from sympy.core.relational import Relational
 
-from lrcheck.symbolic.binding import CACHED_EXPRESSIONS, variables
+from lrcheck.symbolic import readings
+from lrcheck.symbolic.binding import CACHED_EXPRESSIONS, entries, variables
 from lrcheck.symbolic.resolving import resolve
 
 Position = TypeVar("Position")
@@ -47,12 +47,26 @@ class Claim:
     given: tuple[Hypothesis, ...]
     sizes: frozenset[sp.Symbol]  # The symbols in the ends of ranges.
     integers: frozenset[sp.Basic]  # Sizes and indices, whatever their own assumptions.
-    reals: frozenset[sp.Basic]  # Arrays, and whatever is compared.
+    reals: frozenset[sp.Basic]  # Beyond those that are declared real.
     implied: tuple[sp.Basic, ...]  # What was assumed without being asked, for the user to see.
 
     @property
     def variables(self) -> frozenset[sp.Basic]:
         return variables(self.lhs) | variables(self.rhs)
+
+    @property
+    def everything(self) -> sp.Tuple:
+        return sp.Tuple(self.lhs, self.rhs, *(given.test for given in self.given))
+
+    @property
+    def has_equations(self) -> bool:
+        return any(isinstance(given.test, sp.Eq) for given in self.given)
+
+    def with_real(self, names: frozenset[sp.Basic]) -> "Claim":
+        """The claim for real values of these variables."""
+        new = {name for name in names - self.integers - self.reals if name.is_real is None}
+        implied = *_members(new, sp.S.Reals), *self.implied
+        return replace(self, reals=self.reals | new, implied=implied)
 
 
 def state(lhs: sp.Expr, rhs: sp.Expr, relation: str, given: Sequence[sp.Basic]) -> Claim:
@@ -67,25 +81,27 @@ def state(lhs: sp.Expr, rhs: sp.Expr, relation: str, given: Sequence[sp.Basic]) 
     sizes = frozenset(
         name for name in variables(sp.Tuple(*ends)) & whole & free if isinstance(name, sp.Symbol)
     )
-    integers = frozenset(name for name in whole & free if name.is_integer is None)
-    ordered = _compared(everything, relation) | {
-        name for name in free if isinstance(name, sp.IndexedBase)
-    }
-    reals = frozenset(name for name in (ordered & free) - integers if name.is_real is None)
-    assumed = [*_natural_sizes(everything, sizes), *_index_ranges(written, tests)]
-    kinds = [
-        sp.Contains(name, kind, evaluate=False)
-        for names, kind in ((integers, sp.S.Integers), (reals, sp.S.Reals))
-        for name in sp.ordered(names)
-    ]
-    hypotheses = tuple(_hypothesis(test, sizes) for test in (*tests, *assumed))
-    return Claim(lhs, rhs, relation, hypotheses, sizes, whole, reals, (*kinds, *assumed))
+    assumed = (
+        *readings.natural_sizes(everything, sizes),
+        *readings.index_ranges(written, tests),
+        *readings.counts_and_probabilities(everything),
+    )
+    everything += assumed
+    hypotheses = tuple(_hypothesis(test, everything, sizes) for test in everything[2:])
+    integers = _members([name for name in whole & free if name.is_integer is None], sp.S.Integers)
+    implied = *integers, *assumed, *readings.fractions(written)
+    claim = Claim(lhs, rhs, relation, hypotheses, sizes, whole, frozenset(), implied)
+    return claim.with_real(readings.real_anyway(written, everything, relation) & free)
 
 
 @lru_cache(maxsize=CACHED_EXPRESSIONS)
 def allows(name: sp.Basic, value: sp.Expr) -> bool:
     """Whether a value has every property that a symbol or an array is declared to have."""
     return all(getattr(value, f"is_{fact}") == holds for fact, holds in name.assumptions0.items())
+
+
+def _members(names: Iterable[sp.Basic], numbers: sp.Set) -> list[sp.Basic]:
+    return [sp.Contains(name, numbers, evaluate=False) for name in sp.ordered(names)]
 
 
 def _used_as_whole(ends: list[sp.Expr], everything: sp.Tuple) -> frozenset[sp.Basic]:
@@ -100,60 +116,27 @@ def _ends(nest: sp.Sum | sp.Product) -> list[sp.Expr]:
     return [end for _, low, high in nest.limits for end in (low, high)]
 
 
-def _hypothesis(test: sp.Basic, sizes: frozenset[sp.Symbol]) -> Hypothesis:
-    entries = tuple(sp.ordered(test.atoms(sp.Indexed)))
-    slots = {slot for entry in entries for slot in entry.indices}
-    indices = frozenset(name for name in variables(test) - sizes if name in slots)
-    return Hypothesis(test, indices, entries if indices else ())
+def _hypothesis(test: sp.Basic, everything: sp.Tuple, sizes: frozenset[sp.Symbol]) -> Hypothesis:
+    patterns = tuple(sp.ordered(test.atoms(sp.Indexed)))
+    slots = {slot for entry in patterns for slot in entry.indices} & (variables(test) - sizes)
+    indices = frozenset(index for index in slots if _covers(index, patterns, everything))
+    return Hypothesis(test, indices, patterns if indices else ())
 
 
-def _natural_sizes(everything: sp.Tuple, sizes: frozenset[sp.Symbol]) -> list[sp.Basic]:
-    """An upper end of unknown sign is taken to count something."""
-    nests = everything.atoms(sp.Sum, sp.Product)
-    highs = {high.as_coeff_Add()[1] for nest in nests for _, _, high in nest.limits}
-    bounded = variables(sp.Tuple(*everything[2:]).xreplace(dict.fromkeys(nests, sp.Dummy())))
-    return [
-        size >= 0 for size in sp.ordered(highs & sizes - bounded) if size.is_nonnegative is None
-    ]
-
-
-def _index_ranges(written: sp.Tuple, tests: list[sp.Basic]) -> Iterator[sp.Basic]:
-    """The range of an `Idx`, and of the j in ∂/∂θ[j] if nothing else says what j may be."""
-    labels = {index: index.label for index in sp.ordered(written.atoms(sp.Idx))}
-    free = variables(written.xreplace(labels))
-    ranges = [(label, index.lower, index.upper) for index, label in labels.items() if index.upper]
-    tests = tests + [test for cases in written.atoms(sp.Piecewise) for _, test in cases.args]
-    unbounded = free - variables(sp.Tuple(*(test for test in tests if not test.has(sp.Indexed))))
-    for derivative in sp.ordered(written.atoms(sp.Derivative)):
-        for entry in (by for by in derivative.variables if by.is_Indexed):
-            for slot, index in enumerate(entry.indices):
-                ends = _extent(derivative, entry.base, slot) if index in unbounded else None
-                if ends and index not in variables(sp.Tuple(*ends)):
-                    ranges.append((index, *ends))
-    for index, low, high in ranges:
-        yield from (
-            end for end in (index >= low, index <= high) if index in free and end != sp.true
-        )
-
-
-def _extent(expr: sp.Basic, array: sp.IndexedBase, slot: int) -> tuple[sp.Expr, sp.Expr] | None:
-    """The widest range over which one slot of an array is summed, if there is one."""
-    ranges = {
-        (low, high)
-        for nest in expr.atoms(sp.Sum, sp.Product)
-        for index, low, high in nest.limits
-        for entry in nest.function.atoms(sp.Indexed)
-        if entry.base == array and entry.indices[slot : slot + 1] == (index,)
+def _covers(index: sp.Symbol, patterns: Sequence[sp.Indexed], everything: sp.Tuple) -> bool:
+    """Whether the index may take each value that is read in its place. x[k] = 0, k > 1 may not."""
+    tests = everything[2:]
+    limits = [test for test in tests if index in variables(test) and not test.has(sp.Indexed)]
+    read = {
+        end
+        for array, axes in (entries(everything, {}) if limits else ())
+        for pattern in patterns
+        for slot, ends in zip(pattern.indices, axes, strict=False)
+        for end in ends
+        if pattern.base == array and slot == index != end
     }
-    for low, high in ranges:
-        gaps = (gap for a, b in ranges for gap in (a - low, high - b))
-        if all(gap.is_nonnegative for gap in gaps) and variables(low + high) <= variables(expr):
-            return low, high
-    return None
-
-
-def _compared(everything: sp.Tuple, relation: str) -> frozenset[sp.Basic]:
-    """The variables under an order: there is none among the complex numbers."""
-    orders = [test for test in everything.atoms(Relational) if test.rel_op not in ("==", "!=")]
-    sides = everything[:2] if relation != "==" else ()
-    return variables(sp.Tuple(*orders, *everything.atoms(sp.Max, sp.Min), *sides))
+    bounds = all(
+        isinstance(test, sp.Ge | sp.Gt | sp.Le | sp.Lt) and index in test.args for test in limits
+    )
+    met = (test.subs(index, end) in (sp.true, *tests) for test in limits for end in read)
+    return not read or (bounds and all(met))

@@ -1,37 +1,30 @@
-"""Points at which to try a claim: ordinary, extreme, and where its pieces meet."""
+"""Points at which to try a claim, moved until they satisfy its hypotheses."""
 
 import itertools
 import random
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from fractions import Fraction
-from functools import lru_cache
+from functools import partial
 
 import sympy as sp
-from sympy.core.relational import Relational
 
 from lrcheck.symbolic.arithmetic import Imprecise, Number, ends, is_complex
 from lrcheck.symbolic.binding import variables
 from lrcheck.symbolic.claims import Claim, allows
-from lrcheck.symbolic.errors import Undefined, Unsupported
-from lrcheck.symbolic.intervals import Evaluator, Key, of_constant
+from lrcheck.symbolic.errors import Undefined
+from lrcheck.symbolic.intervals import Evaluator, Key
+from lrcheck.symbolic.pools import LARGE, ORDINARY, SMALL, SPECIAL, edges, near
+from lrcheck.symbolic.roots import LINEAR_CALLS, has_root, secant
 
 TRIES = 30  # To find one value that suits a variable's assumptions, or mends one hypothesis.
 SWEEPS = 8  # Over the hypotheses: mending one may break another.
+PATIENCE = 60  # Values of equations that are not linear, at one point: enough for a few roots.
+SMALL_POINTS = 60  # Solving is slow: equations get this many at small sizes, and as many more.
 MAX_SIZE = 1200  # Of a range, when the claim mentions a number that large.
-NUDGE = Fraction(1, 10**9)  # To either side of a number in the claim.
 
 Indices = Mapping[sp.Symbol, int]
-
-
-def _both_signs(*numbers: str) -> list[Fraction]:
-    return [way * Fraction(number) for number in numbers for way in (1, -1)]
-
-
-ORDINARY = _both_signs("2", "3", "5", "1/2", "1/3", "3/2", "2/3", "3/4", "1/5")
-SPECIAL = [Fraction(0), Fraction(0), Fraction(1), Fraction(-1)]
-SMALL = _both_signs("1/10", "1/7", "1/100", "1e-6", "1e-20", "1e-300")
-LARGE = _both_signs("7", "13", "40", "101", "800", "1e4", "1e9", "1e30")
+Instance = tuple[sp.Basic, Indices]  # A hypothesis, at some values of its indices.
 
 
 class Point:
@@ -43,6 +36,10 @@ class Point:
         self._pool, self._sizes = pool, sizes
         self._read: list[Key] = []
         self._preferred: dict[Key, Number] = {}
+        choices = (given.test for given in claim.given if isinstance(given.test, sp.Or))
+        self._labels = variables(sp.Tuple(*choices))  # A root is seldom among their few values.
+        self._patience = PATIENCE
+        self._roots: dict[Key, Instance] = {}  # The equation that each of these was solved from.
 
     def __call__(self, key: Key) -> Number:
         if key not in self.values:
@@ -51,10 +48,11 @@ class Point:
         self._read.append(key)
         return self.values[key]
 
-    def moved(self, key: Key, value: Fraction) -> "Point":
-        """A new point with one value changed, which forgets those that are no longer read."""
+    def moved(self, values: Mapping[Key, Fraction]) -> "Point":
+        """A new point with these values changed, which forgets those that are no longer read."""
         point = Point(self._claim, 0, self._pool, self._sizes)
-        point._preferred = self.values | ({key: value} if self._suits(key, value) else {})
+        point._preferred = self.values | {k: v for k, v in values.items() if self._suits(k, v)}
+        point._roots = dict(self._roots)
         return point
 
     def satisfy_hypotheses(self) -> bool:
@@ -67,7 +65,7 @@ class Point:
             instances = self._instances()
             with suppress(Undefined, Imprecise):
                 if (
-                    all(_holds(evaluate, *each) for each in instances)
+                    all(self._holds(evaluate, *each) for each in instances)
                     and instances == self._instances()
                 ):
                     return True
@@ -76,30 +74,50 @@ class Point:
         return not self._claim.given
 
     def solve(self, equation: sp.Eq, indices: Indices) -> None:
-        """Move one variable to where the equation holds, if it is linear in that variable."""
+        """Move one variable to where the equation holds, or to an interval around that place."""
         evaluate = Evaluator(self)
         lhs, rhs = equation.args
-        if (
-            _defines(equation)
-            and lhs not in indices
-            and self._put(evaluate.key(lhs, indices), evaluate(rhs, indices))
-        ):
+        defined = _defines(equation) and lhs not in indices
+        if defined and self._put(evaluate.key(lhs, indices), evaluate(rhs, indices)):
             return
-        gap = lhs - rhs
         self._read.clear()
-        here = Evaluator(self)(gap, indices)
-        if self._read and isinstance(here, Fraction):
-            key = self._random.choice(self._read)
-            start = self.values[key]
-            if isinstance(start, Fraction) and self._put(key, start + 1):
-                there = Evaluator(self)(gap, indices)
-                self.values[key] = start
-                if isinstance(there, Fraction) and there != here:
-                    self._put(key, start - here / (there - here))
+        Evaluator(self)(lhs - rhs, indices)
+        if not self._read:
+            return
+        free = [key for key in self._read if _name(key) not in self._labels]
+        key = self._random.choice(free or self._read)
+        calls = itertools.count()
 
-    def _instances(self) -> list[tuple[sp.Basic, Indices]]:
+        def gap(value: Number) -> Number:
+            found = self._gap((equation, indices), key, value)
+            self._patience -= not isinstance(found, Fraction) or next(calls) >= LINEAR_CALLS
+            if self._patience < 0:
+                raise Imprecise("Solving has taken too long.")
+            return found
+
+        root = secant(gap, self.values[key])
+        if self._put(key, root):
+            self._roots[key] = equation, indices
+
+    def _gap(self, equation: Instance, key: Key, value: Number) -> Number:
+        """How far the sides of an equation are apart, if one variable had this value."""
+        evaluate = Evaluator(lambda other: value if other == key else self(other))
+        test, indices = equation
+        return evaluate.numbers.subtract(*(evaluate(side, indices) for side in test.args))
+
+    def _holds(self, evaluate: Evaluator, test: sp.Basic, indices: Indices) -> bool:
+        """A variable that was given an interval stands for the true value in it."""
+        if _defines(test):
+            given, defined = (evaluate(side, indices) for side in test.args)
+            if not is_complex(defined) and ends(given) == ends(defined):
+                return True
+        solved = (key for key, equation in self._roots.items() if equation == (test, indices))
+        gaps = ((partial(self._gap, (test, indices), key), self(key)) for key in solved)
+        return any(itertools.starmap(has_root, gaps)) or evaluate.holds(test, indices)
+
+    def _instances(self) -> list[Instance]:
         entries = [key for key in self.values if isinstance(key, tuple)]
-        found: dict[tuple[object, ...], tuple[sp.Basic, Indices]] = {}
+        found: dict[tuple[object, ...], Instance] = {}
         for given in self._claim.given:
             at = [each for entry in entries for each in given.instances(*entry)]
             if given.is_entrywise:
@@ -112,10 +130,10 @@ class Point:
         return list(found.values())
 
     def _mend(self, test: sp.Basic, indices: Indices) -> bool:
-        for attempt in range(TRIES):
+        for attempt in range(TRIES if self._patience > 0 else 1):
             self._read.clear()
             with suppress(Undefined, Imprecise):
-                if _holds(Evaluator(self), test, indices):
+                if self._holds(Evaluator(self), test, indices):
                     return True
                 option = self._random.choice(test.args if isinstance(test, sp.Or) else [test])
                 if isinstance(option, sp.Eq) and attempt % 3 < 2:
@@ -171,56 +189,21 @@ def points(claim: Claim, count: int) -> Iterator[Point]:
     ]
     long = [int(value) for value in marked if value.denominator == 1 and 0 <= value <= MAX_SIZE]
     sizes = [[2], [3], [1, 2], [2, 3], [0, 1, 4], [3, 5], [1, 7, 12], [1, 2, *long], [1, 2, 35]]
-    edges = _edges(claim)
-    for seed in range(count):
-        point = Point(claim, seed, pools[seed % len(pools)], sizes[seed % len(sizes)])
-        if edges and seed >= len(pools) and seed % 2:
+    equations = edges(claim)
+    small = SMALL_POINTS * claim.has_equations
+    for seed in range(min(count, 2 * small) if small else count):
+        turn = seed % (3 if seed < small else len(sizes))
+        point = Point(claim, seed, pools[seed % len(pools)], sizes[turn])
+        if equations and seed >= len(pools) and seed % 2:
             with suppress(Undefined, Imprecise):
-                edge = random.Random(seed).choice(edges)
+                edge = random.Random(seed).choice(equations)
                 point.solve(edge, dict.fromkeys(variables(edge) - claim.variables, 1))
         yield point
-
-
-@lru_cache(maxsize=1)
-def near(claim: Claim) -> list[Fraction]:
-    """The numbers in the claim, their neighbours and their midpoints."""
-    everything = sp.Tuple(claim.lhs, claim.rhs, *(given.test for given in claim.given))
-    found = {Fraction(0)}
-    for constant in everything.atoms(sp.Rational, sp.Pow):
-        with suppress(Undefined, Unsupported):
-            if not variables(constant) and isinstance(value := of_constant(constant), Fraction):
-                found.add(value)
-    numbers = sorted(found)
-    middles = [(a + b) / 2 for a, b in itertools.pairwise(numbers)]
-    beside = [number + step for number in numbers for step in (0, 0, 1, -1, NUDGE, -NUDGE)]
-    beyond = [scaled for number in numbers if number for scaled in (2 * number, 2 / number)]
-    return [way * value for value in middles + beside + beyond for way in (1, -1)]
 
 
 def _defines(test: sp.Basic) -> bool:
     return isinstance(test, sp.Eq) and isinstance(test.lhs, sp.Symbol | sp.Indexed)
 
 
-def _holds(evaluate: Evaluator, test: sp.Basic, indices: Indices) -> bool:
-    """A variable that was given the interval of its definition stands for the true value in it."""
-    if _defines(test):
-        given, defined = (evaluate(side, indices) for side in test.args)
-        if not is_complex(defined) and ends(given) == ends(defined):
-            return True
-    return evaluate.holds(test, indices)
-
-
 def _name(key: Key) -> sp.Basic:
     return key[0] if isinstance(key, tuple) else key
-
-
-def _edges(claim: Claim) -> list[sp.Eq]:
-    """The equations of the places where a side changes its piece, and just beside those."""
-    sides = sp.Tuple(claim.lhs, claim.rhs)
-    gaps = [test.lhs - test.rhs for test in sides.atoms(Relational)]
-    gaps += [kink.args[0] for kink in sides.atoms(sp.Abs, sp.sign)]
-    gaps += [tie.args[0] - tie.args[1] for tie in sides.atoms(sp.Max, sp.Min, sp.KroneckerDelta)]
-    if claim.relation != "==":
-        gaps.append(claim.lhs - claim.rhs)
-    offsets = 0, 0, NUDGE, -NUDGE
-    return [sp.Eq(gap, offset, evaluate=False) for gap in sp.ordered(gaps) for offset in offsets]

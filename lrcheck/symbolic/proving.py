@@ -3,14 +3,14 @@
 import math
 from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import StrEnum
 from typing import Literal, TypeVar
 
 import sympy as sp
 from sympy.logic.boolalg import Boolean
 
-from lrcheck.symbolic import wording
+from lrcheck.symbolic import floats, readings, wording
 from lrcheck.symbolic.claims import Claim, state
 from lrcheck.symbolic.deadlines import within, work_clock
 from lrcheck.symbolic.errors import Unsupported
@@ -20,6 +20,7 @@ from lrcheck.symbolic.search import Counterexample, Search
 FIRST_POINTS = 3  # Most false claims fail at once, which is quicker than failing to prove them.
 DOUBTING_POINTS = 3  # More after a proof with conditions, to reach the zeros that it leaves out.
 PROOF_SHARE = 0.7  # Of the time. The rest is kept for the search, should the proof not finish.
+ROUNDING_GAP = 1e-12  # Relative. A float's last digit, magnified ten thousand times.
 
 Relation = Literal["=", ">=", ">", "<=", "<"]
 Result = TypeVar("Result")
@@ -72,7 +73,7 @@ def prove(
     limit = _Limit(seconds)
     try:
         claim = limit(lambda: state(*sides, "==" if relation == "=" else relation, tests))
-        return _decide(claim, limit)
+        return _unless_rounding(_decide(claim, limit), sp.Tuple(*sides, *tests))
     except TimeoutError:
         return Proof(Verdict.UNKNOWN, f"No answer was found in {seconds:g} seconds.")
     except RecursionError:
@@ -97,14 +98,14 @@ def _decide(claim: Claim, limit: _Limit) -> Proof:
     if claim.relation == "==" and claim.lhs == claim.rhs and claim.lhs in (sp.oo, -sp.oo):
         return Proof(Verdict.PROVED, f"Both sides are {claim.lhs}.")
     search = Search(claim)
-    if found := limit(lambda: search.run(FIRST_POINTS)):
+    first = 1 if claim.has_equations else FIRST_POINTS  # Solving them makes each point slow.
+    if found := limit(lambda: search.run(first)):
         return _refuted(found)
     try:
-        conditions = limit(lambda: claim.implied + establish(claim), PROOF_SHARE)
+        conditions = limit(lambda: _conditions(claim), PROOF_SHARE)
     except (Unsupported, TimeoutError, RecursionError):
         if found := limit(search.run):
             return _refuted(found)
-        limit(lambda: _blame_complex_numbers(claim))
         raise
     if conditions or claim.given:
         excludes = any(not isinstance(condition, sp.Contains) for condition in conditions)
@@ -117,22 +118,30 @@ def _decide(claim: Claim, limit: _Limit) -> Proof:
     return Proof(Verdict.PROVED, wording.of_conditions(conditions), conditions)
 
 
-def _blame_complex_numbers(claim: Claim) -> None:
-    """Say so, if all that is missing is that a symbol be declared real."""
-    names = {name for name in claim.variables - claim.reals - claim.integers if not name.is_real}
-    proved = False
-    with suppress(Unsupported):
-        proved = bool(names) and establish(replace(claim, reals=claim.reals | names)) is not None
-    if proved:
-        raise Unsupported(
-            f"The claim holds for real {', '.join(sorted(map(str, names)))}, but sympy's symbols "
-            "are complex unless they are declared with real=True."
-        )
+def _conditions(claim: Claim) -> tuple[sp.Basic, ...]:
+    """What a proof rests on: for complex values if there is one, and otherwise for real ones."""
+    real = claim.with_real(readings.real_if_need_be(claim.everything))
+    if real.reals != claim.reals:
+        with suppress(Unsupported):
+            return claim.implied + establish(claim)
+    return real.implied + establish(real)
 
 
 def _refuted(found: Counterexample) -> Proof:
     reason = wording.of_counterexample(found)
     return Proof(Verdict.REFUTED, reason, counterexample=found.point, values=found.values)
+
+
+def _unless_rounding(proof: Proof, written: sp.Basic) -> Proof:
+    """sympy turns sqrt(2.0) into a float, and a difference in its last digits refutes nothing."""
+    if proof.values and (rounded := floats.computed(written)):
+        lhs, rhs = proof.values
+        if 0 < abs(lhs - rhs) < ROUNDING_GAP * (abs(lhs) + abs(rhs) if lhs and rhs else 1):
+            raise Unsupported(
+                f"The sides differ by no more than the rounding of {float(rounded[0])!r} could "
+                "explain. Write it exactly, with Rational, sqrt, pi or E."
+            )
+    return proof
 
 
 def _expression(name: str, value: object) -> sp.Expr:
@@ -144,8 +153,6 @@ def _expression(name: str, value: object) -> sp.Expr:
 
 
 def _boolean(value: object) -> sp.Basic:
-    if (
-        isinstance(value, Boolean) and not value.is_Symbol
-    ):  # Not a bool, which is what y == 1 gives.
+    if isinstance(value, Boolean) and not value.is_Symbol:  # Not the bool that y == 1 gives.
         return value
     raise TypeError(f"given must hold sympy conditions such as a > 0 or Eq(y, 1), not {value!r}")

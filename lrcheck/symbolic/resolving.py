@@ -1,21 +1,18 @@
 """Carrying out what sympy leaves pending: derivatives, substitutions, limits and floats."""
 
 import sympy as sp
-from mpmath.libmp import prec_to_dps, to_str
 from sympy.core.function import AppliedUndef
 from sympy.logic.boolalg import ITE
 
+from lrcheck.symbolic import floats
 from lrcheck.symbolic.binding import outermost, rebuilt, substitute, variables
-from lrcheck.symbolic.calculus import differentiate, same_entry
+from lrcheck.symbolic.calculus import differentiate, same_entry, zero_beside
 from lrcheck.symbolic.errors import Unsupported
 from lrcheck.symbolic.functions import sigmoid, softplus, wherever
 
-FLOAT64_BITS = 53
-MAX_DECIMAL_EXPONENT = 10_000  # 1e10000 is still quick to write out in full.
 MAX_EXPONENT = 100_000  # sympy would work out 9**9**9, and could not be interrupted.
 MAX_ORDER = 12  # Of a derivative, and of the zero that l'Hôpital's rule can cancel.
 
-MAX_DENOMINATOR = 1000  # A float that equals such a fraction to the last bit may have been one.
 _SMOOTH = (sp.exp, sigmoid, softplus, sp.tanh, sp.sinh, sp.cosh, sp.sin, sp.cos, AppliedUndef)
 
 
@@ -23,7 +20,7 @@ def resolve(expr: sp.Basic) -> sp.Basic:
     """An equal expression in plain functions, sums and products, with its poles still in it."""
     match expr:
         case sp.Float():
-            return _as_written(expr)
+            return floats.exact(expr)
         case sp.Idx():
             return expr.label
         case sp.Atom() | sp.IndexedBase():
@@ -39,6 +36,8 @@ def resolve(expr: sp.Basic) -> sp.Basic:
         case sp.Heaviside():
             z, at_zero = map(resolve, expr.args)
             return sp.Piecewise((0, z < 0), (1, z > 0), (at_zero, True))
+        case sp.DiracDelta():
+            return zero_beside(resolve(expr.args[0]))
         case sp.Contains():
             return resolve(expr.args[1].as_relational(expr.args[0]))
         case ITE():
@@ -51,20 +50,6 @@ def resolve(expr: sp.Basic) -> sp.Basic:
     if expr.is_Pow and args[1].is_comparable and abs(args[1].evalf()) > MAX_EXPONENT:
         raise Unsupported(f"An exponent is larger than {MAX_EXPONENT:,}.")
     return rebuilt(expr, args)
-
-
-def _as_written(number: sp.Float) -> sp.Rational:
-    """The decimal that a float is printed as, so that 0.1 is one tenth."""
-    if number and abs(sp.log(abs(number), 10.0)) > MAX_DECIMAL_EXPONENT:
-        raise Unsupported(f"{number} is too large or too small to write out.")
-    if number._prec == FLOAT64_BITS and sp.Float(float(number)) == number:
-        printed = sp.Rational(repr(float(number)))
-        fraction = printed.limit_denominator(MAX_DENOMINATOR)
-        if fraction != printed and float(fraction) == float(number):
-            raise Unsupported(f"{number} may stand for {fraction}: write that as a Rational.")
-        return printed
-    decimal = sp.Rational(to_str(number._mpf_, prec_to_dps(number._prec)))
-    return decimal if sp.Float(decimal, precision=number._prec) == number else sp.Rational(number)
 
 
 def _with_whole_index(expr: sp.Sum | sp.Product) -> sp.Expr:

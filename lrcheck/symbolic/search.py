@@ -13,7 +13,8 @@ from lrcheck.symbolic.claims import Claim
 from lrcheck.symbolic.errors import Undefined
 from lrcheck.symbolic.functions import example_of
 from lrcheck.symbolic.intervals import COMPARISONS, MOST_BITS, USUAL_BITS, Evaluator, Key
-from lrcheck.symbolic.points import ORDINARY, SPECIAL, Point, points
+from lrcheck.symbolic.points import Point, points
+from lrcheck.symbolic.pools import ORDINARY, SPECIAL
 
 POINTS = 400
 FINE_EVERY = 7  # One point in so many gets the high precision. Coprime to the pools and sizes.
@@ -71,14 +72,15 @@ class Search:
         """A counterexample with small sizes and plain numbers, as far as there is one nearby."""
         sizes = self._claim.sizes
         for key in sorted(point.values, key=lambda key: key not in sizes)[:MAX_SHRUNK]:
-            plain = SIMPLEST if key in sizes else ORDINARY + SPECIAL
+            plain = SIMPLEST[:2] if key in sizes else ORDINARY + SPECIAL
             value = point.values.get(key)
             affordable = key in sizes or len(point.values) <= MAX_SHRUNK
             if affordable and isinstance(value, Fraction) and value not in plain:
-                nearby = (point.moved(key, simple) for simple in SIMPLEST)
+                nearby = (point.moved({key: simple}) for simple in SIMPLEST)
                 found = (p for p in nearby if self._refutes(p, bits) and p.values.get(key) != value)
                 point = next(found, point)
-        return point
+        fresh = point.moved({})  # Without the entries that were read on the way, and are no longer.
+        return fresh if self._refutes(fresh, bits) else point
 
     def _report(self, point: Point, bits: int) -> Counterexample:
         lhs, rhs, gap = self._sides(point, 2 * bits)

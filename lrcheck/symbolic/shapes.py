@@ -1,16 +1,14 @@
 """How the arrays that a cost indexes line up with numpy arrays."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Sequence
 from fractions import Fraction
 
 import numpy as np
 import sympy as sp
 from numpy.typing import ArrayLike
 
-from lrcheck.symbolic.binding import outermost, variables
+from lrcheck.symbolic.binding import Ends, entries, variables
 from lrcheck.symbolic.intervals import Key
-
-Ends = tuple[sp.Expr, sp.Expr]
 
 
 class Layout:
@@ -18,7 +16,7 @@ class Layout:
 
     def __init__(self, cost: sp.Expr, names: Sequence[sp.Symbol | sp.IndexedBase]) -> None:
         uses: dict[sp.IndexedBase, list[list[Ends]]] = {}
-        for array, axes in _uses(cost, {}):
+        for array, axes in entries(cost, {}):
             uses.setdefault(array, []).append(axes)
         if unused := [name for name in names if name not in variables(cost)]:
             raise ValueError(f"the cost does not depend on {_listed(unused)}")
@@ -60,25 +58,6 @@ class Layout:
                 indices = tuple(int(low) + at for (low, _), at in zip(axes, position, strict=True))
                 point[(name, indices) if axes else name] = value
         return point
-
-
-def _uses(
-    expr: sp.Basic, ranges: Mapping[sp.Symbol, Ends]
-) -> Iterator[tuple[sp.IndexedBase, list[Ends]]]:
-    """Each entry in the expression, with the first and last value of each of its indices."""
-    if isinstance(expr, sp.Sum | sp.Product):
-        body, index, low, high = outermost(expr)
-        yield from _uses(body, {**ranges, index: _reach(low, high, ranges)})
-        return
-    if isinstance(expr, sp.Indexed):
-        yield expr.base, [_reach(slot, slot, ranges) for slot in expr.indices]
-    for arg in expr.args:
-        yield from _uses(arg, ranges)
-
-
-def _reach(low: sp.Expr, high: sp.Expr, ranges: Mapping[sp.Symbol, Ends]) -> Ends:
-    first = low.xreplace({index: ends[0] for index, ends in ranges.items()})
-    return first, high.xreplace({index: ends[1] for index, ends in ranges.items()})
 
 
 def _widest(name: sp.IndexedBase, uses: Sequence[Ends]) -> Ends:

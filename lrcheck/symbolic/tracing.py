@@ -12,12 +12,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from lrcheck.symbolic.errors import Unsupported
+from lrcheck.symbolic.floats import as_meant
 from lrcheck.symbolic.normal import cases, elementary, signs
 from lrcheck.symbolic.normal.forms import ONE, Form
 from lrcheck.symbolic.normal.signsets import NONNEGATIVE, NONZERO, POSITIVE, RELATIONS, Signs
-
-LARGEST_DENOMINATOR = 10**6  # Of the fraction that a float such as 0.01 / 3 may be meant as.
-ROUNDING_ULPS = 2  # What the one or two operations behind such a float can be off by.
 
 Operation = Callable[..., Any]  # Of a case and some forms.
 
@@ -56,7 +54,7 @@ class Trace:
         if isinstance(value, float | np.floating) and value == math.e:
             return elementary.exp(self.case, ONE)
         if isinstance(value, Real | np.bool_):
-            return Form.of(_as_meant(float(value)))
+            return Form.of(as_meant(float(value)))
         raise Unsupported(f"{value!r} is not a real number of this run.")
 
     def array(self, forms: list[list[Form]]) -> NDArray[Any]:
@@ -64,13 +62,6 @@ class Trace:
 
 
 _running: ContextVar[Trace] = ContextVar("trace")
-
-
-def _as_meant(value: float) -> Fraction:
-    """1/3 for 0.333…. A float beside an exact one, as 1 + eps is, stays what it is."""
-    near = Fraction(value).limit_denominator(LARGEST_DENOMINATOR)
-    rounded = float(near) != near and abs(float(near) - value) <= ROUNDING_ULPS * math.ulp(value)
-    return near if rounded else Fraction(value)
 
 
 def _sure(case: cases.Case, form: Form, wanted: Signs) -> Form:

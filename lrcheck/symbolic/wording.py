@@ -18,18 +18,26 @@ def of_conditions(conditions: Sequence[sp.Basic]) -> str:
 def of_counterexample(found: Counterexample) -> str:
     settings = [_setting(name, value) for name, value in found.point.items()]
     at = ", ".join(settings[:MOST_VALUES] + ["..."] * (len(settings) > MOST_VALUES))
-    lhs, rhs = map(_number, found.values)
+    exact = all(value.is_Rational for value in found.values)  # Or else both are shown as decimals.
+    lhs, rhs = (
+        _number(v if exact or v.is_Integer else v.evalf(SHOWN_DIGITS)) for v in found.values
+    )
     sentence = f"{f'At {at} the' if at else 'The'} left side is {lhs} and the right side is {rhs}"
     if found.difference and len({str(value.evalf(SHOWN_DIGITS)) for value in found.values}) == 1:
         sentence += f", but they differ by {_number(abs(found.difference))}"
     if not all(value.is_real for value in found.values):
         sentence += ": a logarithm or a power is outside its real domain"
+    names = [str(name) for name in found.point]
+    if twins := sorted({name for name in names if names.count(name) > 1}):
+        sentence += f". Two symbols with different assumptions are both named {twins[0]}"
     return sentence + "."
 
 
 def _condition(condition: sp.Basic) -> str:
     if isinstance(condition, sp.Contains):
         return f"{condition.args[0]} is {'real' if condition.args[1] is sp.S.Reals else 'whole'}"
+    if isinstance(condition, sp.Eq) and condition.lhs.is_Float:
+        return f"{float(condition.lhs)!r} stands for {condition.rhs}"
     return f"{condition.lhs} != 0" if isinstance(condition, sp.Ne) else str(condition)
 
 

@@ -13,7 +13,9 @@ def spin(seconds):
 
 
 def test_a_result_in_time_is_returned_and_nothing_arrives_later():
-    assert within(0.2, lambda: 7) == 7
+    now = [0]
+    assert within(0.01, lambda: 7, lambda: now[0]) == 7
+    now[0] = 1
     spin(0.3)
 
 
@@ -30,11 +32,12 @@ def test_work_that_catches_every_exception_is_still_stopped():
 
 
 def test_a_callback_of_the_garbage_collector_is_left_to_finish():
-    finished = []
+    now, finished = [0], []
 
     def slow(phase, info):
         if not finished:
-            spin(0.4)
+            now[0] = 1  # The time runs out just here, however slow the machine.
+            spin(0.3)
             finished.append(True)
 
     def work():
@@ -42,7 +45,9 @@ def test_a_callback_of_the_garbage_collector_is_left_to_finish():
         gc.collect(0)
         spin(60)
 
-    with pytest.raises(TimeoutError):
-        within(0.2, work)
-    gc.callbacks.remove(slow)
+    try:
+        with pytest.raises(TimeoutError):
+            within(0.01, work, lambda: now[0])
+    finally:
+        gc.callbacks.remove(slow)
     assert finished

@@ -1,4 +1,6 @@
+import math
 import random
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import mpmath
@@ -7,7 +9,7 @@ import sympy as sp
 from sympy import Derivative, Ne, Sum, exp, log
 
 from lrcheck.symbolic import Verdict, prove, sigmoid, softplus
-from tests.symbolic import examples, identities
+from tests.symbolic import examples, identities, outside
 from tests.symbolic.examples import A, W, a, c, i, j, m, p, size, total, x, y
 
 PATIENCE = 120  # Seconds, so that a busy machine changes no verdict.
@@ -33,6 +35,12 @@ def test_its_twin_is_refuted_by_values_that_sympy_confirms(name):
     assert proof.values[0] != proof.values[1]
 
 
+@pytest.mark.parametrize("name", outside.TWINS)
+def test_a_claim_in_plain_sympy_is_proved_and_its_twin_refuted(name):
+    lhs, true, false = outside.TWINS[name]
+    assert [decide(lhs, rhs).verdict for rhs in (true, false)] == ["proved", "refuted"]
+
+
 @pytest.mark.parametrize("example", examples.TRUE, ids=str)
 def test_a_true_claim_is_proved(example):
     assert decide(*example).verdict == "proved"
@@ -56,6 +64,10 @@ def kind(name, numbers):
     return sp.Contains(name, numbers, evaluate=False)
 
 
+def stands_for(number, fraction):
+    return sp.Eq(number, sp.Rational(fraction), evaluate=False)
+
+
 plain, label = sp.IndexedBase("v"), sp.Idx("r", m)
 
 
@@ -76,10 +88,20 @@ plain, label = sp.IndexedBase("v"), sp.Idx("r", m)
         (sp.gamma(x + 1), x * sp.gamma(x), [x + 1 > 0, x > 0]),
         (total(as_written(A[i], A[i])), m, [Ne(A[i], 0)]),
         (Sum(1, (i, 5, m)), m - 4, [m >= 4]),
-        (Sum(1, (i, 1, size)), size, [kind(size, sp.S.Integers), size >= 0]),
+        (Sum(1, (i, 1, size)), size, [kind(size, sp.S.Integers), size >= 1]),
         (softplus(plain[1]) - softplus(-plain[1]), plain[1], [kind(plain, sp.S.Reals)]),
         (sp.Max(abs(c) ** 2, 1), sp.Max(c**2, 1), [kind(c, sp.S.Reals)]),
+        ((c + 1) ** 2, c**2 + 2 * c + 1, []),
+        (log(exp(c)), c, [kind(c, sp.S.Reals)]),
+        (sp.diff(abs(c), c), sp.sign(c), [kind(c, sp.S.Reals), Ne(c, 0)]),
+        (sp.diff(sp.Max(x, 0), x, 2), 0, [Ne(x, 0)]),
+        (softplus(log(x)), log(1 + x), [x > 0, x + 1 > 0]),
+        (x / 3.0, x / 3, [stands_for(1 / 3, "1/3")]),
+        ((1 - 0.99) * x, 0.01 * x, [stands_for(1 - 0.99, "1/100")]),
+        (log(a / (1 - a)), log(a) - log(1 - a), [a > 0, a < 1]),
+        (log(p / sp.factorial(j)), log(p) - log(sp.factorial(j)), [j >= 0]),
         (Derivative(total(W[i] * A[i]), W[j]), A[j], [j >= 1, j <= m]),
+        (sp.diff(total(W[i] * A[i]), W[j]), A[j], [j >= 1, j <= m]),
         (
             Derivative(Sum(W[i], (i, 0, m - 1)), W[label]),
             1,
@@ -95,13 +117,17 @@ def test_a_proof_states_its_conditions(lhs, rhs, conditions):
 
 
 secretly_zero = sp.atan(p) + sp.atan(1 / p) - sp.pi / 2
+w = sp.Symbol("w", complex=True)
 P, Q = sp.symbols("P Q", commutative=False)
 
 
 @pytest.mark.parametrize(
     ("lhs", "rhs", "given", "reason"),
     [
-        (log(exp(c)), c, [], "holds for real c"),
+        (log(exp(w)), w, [], "No proof was found"),
+        (sp.conjugate(c), c, [], "No proof was found"),
+        (sp.re(c), c, [], "No proof was found"),
+        (sp.Abs(exp(sp.I * c), evaluate=False), 1, [], "No proof was found"),
         (secretly_zero, 0, [], "No proof was found"),
         (as_written(secretly_zero, secretly_zero), 1, [], "No point was found"),
         (as_written(abs(x) + x, abs(x) + x), 1, [], "undefined on a whole region"),
@@ -112,7 +138,6 @@ P, Q = sp.symbols("P Q", commutative=False)
         (0, 1, [a > 1, a < 0], "contradict"),
         (x, x, [sp.Eq(x, 1), sp.Eq(x, 2)], "contradict"),
         (A[i], A[i] + 1, [A[i] > A[j]], "No proof was found"),
-        (log(p / sp.factorial(x)), log(p) - log(sp.factorial(x)), [], "No proof was found"),
         (sp.nan, sp.nan, [], "beyond the prover"),
         (P * Q, Q * P, [], "beyond the prover"),
         (sp.Integral(x, x), x**2 / 2, [], "beyond the prover"),
@@ -124,7 +149,9 @@ P, Q = sp.symbols("P Q", commutative=False)
         (Derivative(exp(x), (x, m)), exp(x), [], "order of a derivative"),
         (sp.Pow(9, 9**9, evaluate=False), 1, [], "exponent is larger"),
         (sp.Float(10) ** 20_000, 1, [], "too large"),
-        (x / 3.0, x / 3, [], "may stand for 1/3"),
+        (x / sp.sqrt(2.0), x / sp.sqrt(2), [], "rounding of 0.707"),
+        (sp.pi, math.pi, [], "rounding of 3.14"),
+        ((1 + sys.float_info.epsilon) * x, x, [], "rounding of 1.0000000000000002"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )
@@ -144,6 +171,9 @@ def test_what_cannot_be_told_is_unknown_and_says_why(lhs, rhs, given, reason):
         (x + 1e-300, x, "but they differ by 1.0e-300."),
         (log(x**2), 2 * log(x), "outside its real domain."),
         (total(sp.Min(i, 4)), total(i), "At m = 5 the left side is 14 and the right side is 15."),
+        (x / 3.0, x / 3, "wherever 0.3333333333333333 stands for 1/3."),
+        (x, sp.Symbol("x"), "with different assumptions are both named x."),
+        (sigmoid(2), 0.8808, "is 0.880797 and the right side is 0.8808."),
         (examples.f(x), 0, "f(u0) = "),
     ],
     ids=lambda value: value if isinstance(value, str) else "",

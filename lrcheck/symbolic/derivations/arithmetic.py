@@ -23,6 +23,7 @@ FUNCTIONS = {
     "abs": sp.Abs,
     "cos": sp.cos,
     "cosh": sp.cosh,
+    "erf": sp.erf,
     "exp": sp.exp,
     "factorial": sp.factorial,
     "kronecker": sp.KroneckerDelta,
@@ -36,9 +37,13 @@ FUNCTIONS = {
     "sinh": sp.sinh,
     "softplus": softplus,
     "sqrt": sp.sqrt,
+    "tan": sp.tan,
     "tanh": sp.tanh,
 }
-_OF_TWO = ("kronecker", "max", "min")
+_ARGUMENTS = {
+    "kronecker": (2, 2, "two arguments"),
+    **dict.fromkeys(("max", "min"), (2, math.inf, "two arguments or more")),
+}
 RELATIONS = {"=": sp.Eq, "!=": sp.Ne, "<": sp.Lt, "<=": sp.Le, ">": sp.Gt, ">=": sp.Ge}
 
 
@@ -68,10 +73,9 @@ def negate(value: sp.Expr) -> sp.Expr:
 
 
 def apply(name: str, arguments: Sequence[sp.Expr]) -> sp.Expr:
-    if name in _OF_TWO and len(arguments) != 2:
-        raise Mistake(f"`{name}` takes two arguments")
-    if name not in _OF_TWO and len(arguments) != 1:
-        raise Mistake(f"`{name}` takes one argument")
+    fewest, most, words = _ARGUMENTS.get(name, (1, 1, "one argument"))
+    if not fewest <= len(arguments) <= most:
+        raise Mistake(f"`{name}` takes {words}")
     return _bounded(FUNCTIONS[name](*arguments, evaluate=False))
 
 

@@ -17,11 +17,12 @@ def check(step: Step) -> Outcome:
     """
     proof = prove(step.lhs, step.rhs, relation=step.relation, given=step.given)
     if proof.verdict != Verdict.PROVED:
-        return Outcome(step, proof.verdict, _plain(proof.reason))
-    if missing := [_plain(c) for c in proof.conditions if not isinstance(c, sp.Ne)]:
-        explanation = f"This is proved only where {' and '.join(missing)}. Declare or assume that."
-        return Outcome(step, Verdict.UNKNOWN, explanation)
-    poles = tuple(_plain(f"{pole.lhs} != {pole.rhs}") for pole in proof.conditions)
+        return Outcome(step, proof.verdict, _plain(proof.reason) + _hint(step, proof.verdict))
+    if missing := dict.fromkeys(_plain(c) for c in proof.conditions if not isinstance(c, sp.Ne)):
+        where = f"This is proved only where {' and '.join(missing)}."
+        return Outcome(step, Verdict.UNKNOWN, f"{where} Declare that, or assume it in this block.")
+    zeros = (_plain(f"{pole.lhs} != {pole.rhs}") for pole in proof.conditions)
+    poles = tuple(dict.fromkeys(zeros))
     explanation = f"Provided that {' and '.join(poles)}." if poles else ""
     return Outcome(step, proof.verdict, explanation, poles)
 
@@ -39,6 +40,15 @@ def summary(outcomes: Iterable[Outcome]) -> str:
     if conditional := sum(bool(outcome.conditions) for outcome in outcomes):
         text += f"; {conditional} only under a side condition"
     return text + "."
+
+
+def _hint(step: Step, verdict: Verdict) -> str:
+    """For `a = sigmoid(z)` as a step, where a definition was probably meant."""
+    alone = step.relation == "=" and step.lhs.is_Symbol and not step.rhs.has(step.lhs)
+    assumed = any(isinstance(test, sp.Eq) for test in step.given)
+    if verdict == Verdict.REFUTED and alone and not assumed:
+        return f" A step must hold for all values. To define {step.left}, begin with `let`."
+    return ""
 
 
 def _plain(text: object) -> str:

@@ -10,7 +10,7 @@ from lrcheck.symbolic.derivations.hypotheses import variable
 from lrcheck.symbolic.derivations.names import INDICES, Declared, check_free
 from lrcheck.symbolic.derivations.notation import Typesetter, decorate
 from lrcheck.symbolic.derivations.records import Mistake, Row
-from lrcheck.symbolic.derivations.scope import Scope
+from lrcheck.symbolic.derivations.scope import Read, Scope
 from lrcheck.symbolic.derivations.statements import split_commas, split_relations
 from lrcheck.symbolic.derivations.terms import Term, parse, quote
 
@@ -31,9 +31,14 @@ def declare(keyword: str, text: str, line: int, scope: Scope) -> Row:
     if keyword == "let":
         return Row(_LET, _define(text, line, scope))
     if keyword == "assume":
-        return Row(_IF, r", \quad ".join(_assume(part, scope) for part in split_commas(text)))
+        text, every = _quantified(text, scope)
+        return Row(
+            _IF, r", \quad ".join(_assume(part, every, scope) for part in split_commas(text))
+        )
     if keyword in INDICES:
         return Row(FOR, _declare_indices(keyword, text, line, scope))
+    if re.fullmatch(r"\w+( \w+)+", text):
+        raise Mistake(f"put commas between the names, as in `{keyword} a, b`")
     names = [_declare_variable(keyword, parse(part), line, scope) for part in split_commas(text)]
     return Row(FOR, f"{', '.join(names)} {_SETS[keyword]}")
 
@@ -99,21 +104,47 @@ def _parameters(target: Term) -> tuple[str, ...]:
     return parameters
 
 
-def _assume(text: str, scope: Scope) -> str:
+def _quantified(text: str, scope: Scope) -> tuple[str, set[str]]:
+    """The assumptions without a closing `for all i, k`, and the indices that it names."""
+    text, *named = re.split(r",? for (?:all|every|each) ", text, maxsplit=1)
+    targets = [parse(name) for names in named for name in split_commas(names)]
+    for target in targets:
+        if target.kind != "name" or scope.names[target.text].kind not in (*INDICES, "integer"):
+            raise Mistake("`for all` is followed by indices, as in `assume x[k] > 0 for all k`")
+    return text, {target.text for target in targets}
+
+
+def _assume(text: str, every: set[str], scope: Scope) -> str:
     formulas, signs = split_relations(text)
     if not signs:
         raise Mistake(f"{quote(text)} is no assumption: it needs `=`, `!=`, `<`, `<=`, `>` or `>=`")
     terms = [parse(formula) for formula in formulas]
-    typesetter = Typesetter(scope.names)
     indices: set[sp.Symbol] = set()
     for sign, left, right in zip(signs, terms, terms[1:], strict=False):
-        universal: set[sp.Symbol] = set()
-        inside = replace(scope, universal=universal)
+        reads: list[Read] = []
+        inside = replace(scope, reads=reads)
         relation = meaning.comparison(Term("comparison", sign, (left, right)), inside)
+        if every and relation.has(sp.Derivative):
+            raise Mistake("`for all` cannot go with a derivative. Write the derivative out")
+        universal = set() if relation.has(sp.Derivative) else _universal(reads, every, scope)
         scope.hypotheses.assume(relation, universal)
         indices |= universal
         for one, other in [(left, right), (right, left)] * (sign == "="):
             if one.kind in ("name", "entry", "call") and one.text in scope.names:
                 scope.hypotheses.equations.append((one.text, scope.names.variables(other.names())))
-    every = ", ".join(sorted(decorate(index.name) for index in indices))
-    return typesetter.chain(terms, signs) + (rf"\ \text{{for every }} {every}" if every else "")
+    listed = ", ".join(sorted(decorate(index.name) for index in indices))
+    latex = Typesetter(scope.names).chain(terms, signs)
+    return latex + (rf"\ \text{{for every }} {listed}" if listed else "")
+
+
+def _universal(reads: list[Read], every: set[str], scope: Scope) -> set[sp.Symbol]:
+    """The indices that stand for all their values: those named, and an array's own."""
+    free = {s for read in reads for s in read.subscript.free_symbols if not s.is_Dummy}
+    own = {read.axis for read in reads if read.axis in map(str, read.subscript.free_symbols)}
+    universal = {index for index in free if index.name in every | own}
+    for name, axis, subscript in reads:
+        # The prover takes an assumption on x[i] to hold for all of x, so i must cover all of x.
+        covers = subscript in universal and scope.spans.get(subscript) == meaning.span(axis, scope)
+        if subscript.has(*universal) and not covers:
+            raise Mistake(f"an assumption on all of `{name}` needs an index just like `{axis}`")
+    return universal

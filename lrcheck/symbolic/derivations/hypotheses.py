@@ -4,6 +4,7 @@ from collections.abc import Iterable, Sequence
 
 import sympy as sp
 
+from lrcheck.symbolic.binding import substitute
 from lrcheck.symbolic.derivations.records import Mistake
 
 MAX_ASSUMPTIONS = 100  # Each step carries all of them.
@@ -63,7 +64,7 @@ class Hypotheses:
                 f"an assumption on entries holds for every `{min(both, key=str)}`, "
                 "so another cannot restrict that index. Use a second index"
             )
-        self.assumptions.append(assumption)
+        self.assumptions.append(_quantified(assumption, universal))
 
     def given(self, formulas: Iterable[sp.Basic]) -> tuple[sp.Basic, ...]:
         """All assumptions, and the facts about the names that they or the formulas hold."""
@@ -74,6 +75,17 @@ class Hypotheses:
                 facts += self.facts[name]
                 names |= _names(self.facts[name])
         return (*facts, *self.assumptions)
+
+
+def _quantified(assumption: sp.Basic, universal: set[sp.Symbol]) -> sp.Basic:
+    """For the prover, a bare index stands for all its values, and any other subscript for one."""
+    entries = assumption.atoms(sp.Indexed)
+    slots = {at for entry in entries for at in entry.indices if at.is_Symbol and not at.is_Dummy}
+    single = {at: sp.Add(at, 0, evaluate=False) for at in slots - universal}
+    if any(universal <= set(entry.indices) for entry in entries):
+        # No entry outside an array is read, so these need not bring their ranges.
+        assumption = substitute(assumption, {i: sp.Dummy(integer=True) for i in universal})
+    return assumption.xreplace({e: e.xreplace(single) for e in assumption.atoms(sp.Indexed)})
 
 
 def _names(formulas: Iterable[sp.Basic]) -> set[str]:

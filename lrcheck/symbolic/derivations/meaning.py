@@ -15,7 +15,7 @@ from lrcheck.symbolic.derivations.names import (
     check_free,
 )
 from lrcheck.symbolic.derivations.records import Mistake
-from lrcheck.symbolic.derivations.scope import Nudge, Scope, Span
+from lrcheck.symbolic.derivations.scope import Nudge, Read, Scope, Span
 from lrcheck.symbolic.derivations.terms import Term
 
 MAX_ORDER = 9  # of a derivative, whose size can grow as the factorial of its order
@@ -97,11 +97,11 @@ def _look_up(name: str, subscripts: Sequence[sp.Expr], scope: Scope) -> sp.Expr:
     if known.kind == "function" or known.parameters:
         raise Mistake(f"`{name}` is a function, and needs arguments in round brackets")
     _check_subscripts(name, known.axes, subscripts, scope)
+    if scope.reads is not None:
+        scope.reads.extend(Read(name, *pair) for pair in zip(known.axes, subscripts, strict=True))
     if known.kind == "let":
         inside = scope.inside_definition(dict(zip(known.axes, subscripts, strict=True)))
         return scope.nudged(name, subscripts, value(known.terms[0], inside))
-    if scope.universal is not None:
-        scope.universal.update(_free_indices(name, subscripts, scope))
     result = scope.fixed.get(name, variable(name, known.kind, subscripts))
     return scope.nudged(name, subscripts, result)
 
@@ -117,25 +117,11 @@ def _check_subscripts(
             raise Mistake(f"this index of `{name}` may lie outside {ends[0]}..{ends[1]}")
 
 
-def _free_indices(name: str, subscripts: Sequence[sp.Expr], scope: Scope) -> list[sp.Symbol]:
-    """The prover takes an assumption on `x[i]` to hold for all of x, so i must cover all of x."""
-    free = []
-    for axis, subscript in zip(scope.names[name].axes, subscripts, strict=True):
-        if all(symbol.is_Dummy for symbol in subscript.free_symbols):
-            continue
-        is_index = subscript.is_Symbol and scope.names[subscript.name].kind != "size"
-        if not is_index or scope.spans.get(subscript) != span(axis, scope):
-            raise Mistake(f"in an assumption, an index of `{name}` must be a number or `{axis}`")
-        free.append(subscript)
-    return free
-
-
 def _call(name: str, parts: Sequence[Term], scope: Scope) -> sp.Expr:
     if name in arithmetic.FUNCTIONS:
         return arithmetic.apply(name, [value(part, scope) for part in parts])
     if name not in scope.names and name not in scope.bound and name not in arithmetic.CONSTANTS:
-        remedy = "Write `sigmoid`" if name == "sigma" else f"Define it, as in `let {name}(x) = ...`"
-        raise Mistake(scope.names.undeclared(name, remedy))
+        raise Mistake(scope.names.undeclared(name, f"Define it, as in `let {name}(x) = ...`"))
     known = None if name in scope.bound else scope.names.get(name)
     if not known or not known.parameters:
         raise Mistake(

@@ -24,6 +24,13 @@ FORMS = {
 }
 KEYWORDS = (*VARIABLES, *INDICES, "function", "let", "assume", "reset", "version")
 BUILT_IN = frozenset({*CONSTANTS, *FUNCTIONS, *FORMS, "oo"})
+_REMEDIES = {
+    "sigma": "Write `sigmoid`",
+    "relu": "Write `max(x, 0)`",
+    "mean": "Write `sum(x[i], i)/m`",
+    "log2": "Write `log(x)/log(2)`",
+    "log10": "Write `log(x)/log(10)`",
+}
 _SIMILAR = 0.7  # One slip in a name of four letters scores 0.75.
 
 
@@ -42,11 +49,18 @@ class Names(dict[str, Declared]):
             raise Mistake("`oo` can only be where a limit is taken, or a whole side of a step")
         if name in BUILT_IN:
             raise Mistake(f"`{name}` is built in, and cannot stand here without arguments")
-        raise Mistake(self.undeclared(name, f"Declare it above, as in `real {name}`"))
+        if name == "d" or (name[0] == "d" and name[1:] in self):
+            remedy = f"A derivative is written `diff(f, x)`. Or define `let {name} = ...`"
+        else:
+            kind = "size" if name in ("m", "n", "M", "N", "K") else "real"
+            remedy = f"Declare it above, as in `{kind} {name}`, or define it: `let {name} = ...`"
+        raise Mistake(self.undeclared(name, remedy))
 
     def undeclared(self, name: str, remedy: str) -> str:
-        close = difflib.get_close_matches(name, [*self, *BUILT_IN], n=1, cutoff=_SIMILAR)
-        return f"`{name}` is not declared. " + (f"Did you mean `{close[0]}`?" if close else remedy)
+        known = {other.lower(): other for other in (*BUILT_IN, *self)}
+        if close := difflib.get_close_matches(name.lower(), known, n=1, cutoff=_SIMILAR):
+            remedy = f"Did you mean `{known[close[0]]}`?"
+        return f"`{name}` is not declared. {_REMEDIES.get(name, remedy)}"
 
     def declare(self, name: str, declared: Declared) -> None:
         """Adds a name. Repeating a declaration is harmless; changing one is refused."""

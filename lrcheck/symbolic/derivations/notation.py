@@ -9,7 +9,7 @@ from lrcheck.symbolic.derivations.terms import GREEK, Term
 RELATIONS = {"=": "=", "!=": r"\ne", "<": "<", "<=": r"\le", ">": ">", ">=": r"\ge"}
 
 _ACCENTS = ("hat", "bar", "tilde")
-_OPERATOR_NAMES = ("log", "ln", "sin", "cos", "sinh", "cosh", "tanh")
+_OPERATOR_NAMES = ("log", "ln", "sin", "cos", "tan", "sinh", "cosh", "tanh")
 _SIDES = {"limit": "", "limit_above": "^{+}", "limit_below": "^{-}"}
 _REACHING = ("sum", "prod", "diff", *_SIDES)  # Each seems to govern all that is to its right.
 _TALL = re.compile(r"\\(frac|sum|prod|begin|left)")

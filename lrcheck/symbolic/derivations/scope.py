@@ -48,6 +48,14 @@ class Nudge(NamedTuple):
     size: sp.Dummy
 
 
+class Read(NamedTuple):
+    """A subscript, and the index that was declared in its place."""
+
+    name: str
+    axis: str
+    subscript: sp.Expr
+
+
 @dataclass(frozen=True)
 class Scope:
     names: Names = field(default_factory=Names)
@@ -58,7 +66,7 @@ class Scope:
     hidden: frozenset[str] = frozenset()  # what is bound around the `let` that we are inside
     fixed: Mapping[str, sp.Expr] = field(default_factory=dict)  # by `at` and `limit`
     nudges: tuple[Nudge, ...] = ()
-    universal: set[sp.Symbol] | None = None  # in an assumption, collects the free subscripts
+    reads: list[Read] | None = None  # in an assumption, collects the subscripts
     depth: int = 0
 
     def deeper(self) -> "Scope":
@@ -70,7 +78,7 @@ class Scope:
         return replace(self, bound={**self.bound, name: value})
 
     def bind_index(self, name: str, span: Span | None) -> tuple["Scope", sp.Dummy]:
-        index = sp.Dummy(name, integer=True)
+        index = sp.Dummy(name.rstrip("_"), integer=True)
         spans = {**self.spans, index: span} if span else self.spans
         return replace(self.bind(name, index), spans=spans), index
 
@@ -101,7 +109,8 @@ class Scope:
         if shared:
             raise Mistake(
                 f"`{name}` depends on `{min(shared)}`, which the formula also holds apart from "
-                f"`{name}`. To differentiate by `{name}`, write the formula in terms of it"
+                f"`{name}`. To differentiate by `{name}`, write the formula in terms of it alone, "
+                "or declare it as a variable of its own"
             )
         for follower, leaders in self.hypotheses.equations:
             if follower != name and leaders & moving and follower in self.names.reach(body.names()):

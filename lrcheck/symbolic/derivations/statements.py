@@ -45,6 +45,8 @@ def split_statements(content: str, first_line: int) -> Iterator[Statement]:
 
 def split_relations(text: str) -> tuple[list[str], list[str]]:
     """The formulas of `a = b <= c`, and the signs between them."""
+    if re.search("=>|=<", text):
+        raise Mistake("write `>=` or `<=`. For what follows from an equation, `assume` that first")
     formulas, signs = _split(text, _RELATION)
     return formulas, ["=" if sign == "==" else sign for sign in signs]
 

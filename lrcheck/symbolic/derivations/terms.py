@@ -79,6 +79,7 @@ def parse(text: str) -> Term:
     """The tree of a formula. A Greek letter and its English name are the same name."""
     _screen(text)
     source = re.sub(r"\blambda\b", "λ", text)  # Python would take it for its keyword.
+    source = re.sub(r"(\bif\b[^=<>!]*)=(?!=)", r"\1==", source)
     try:
         tree = ast.parse(source, mode="eval")
     except (MemoryError, RecursionError):
@@ -112,6 +113,8 @@ def _explain(error: SyntaxError, source: str) -> str:
     words = re.findall(r"\w+", source)
     if word := next((w for w in words if keyword.iskeyword(w) and w not in ("if", "else")), None):
         return f"`{word}` has no meaning in a formula, and cannot be a name"
+    if re.search(r"\bd\w*/d\w", source):
+        return f"cannot read {quote(source)}: write a derivative as `diff(f, x)`"
     if re.search(r"[\w)\]] +\w|[)\]]\w", re.sub(r"\b(if|else)\b", ",", source)):
         return f"cannot read {quote(source)}: an operator is missing. Write a product with `*`"
     return f"cannot read {quote(source)}: {error.msg.partition(';')[0]}"
@@ -172,6 +175,10 @@ def _advice(node: ast.expr) -> str:
     match node:
         case ast.Attribute(_, name) | ast.Call(ast.Attribute(_, name)):
             return f". Names hold no dots; a function stands alone, as in `{name}(x)`"
+        case ast.Compare() | ast.BoolOp():
+            return ". A case takes one comparison: put one `if` inside another"
+        case ast.Call(ast.Name("sum" | "prod" as name)):
+            return f". Write `{name}(x[i], (i, 1, m))`"
         case ast.Call(_, _, []):
             return ". Write a product with `*`"
         case ast.Subscript():

@@ -6,7 +6,7 @@ which is not known raises a `Question`, and the work is redone once for each ans
 never assumed to be independent, so a relation that goes unnoticed costs a proof, not soundness.
 
     polynomials, factoring, forms, spans    the algebra
-    cases, signs, estimates                 what is known, and the signs that follow from it
+    cases, signs, estimates, termwise       what is known, and the signs that follow from it
     elementary, sums, substitution          functions, sums and products of forms
     ranges, translation, deciding           from a sympy claim to a verdict
 """

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 import sympy as sp
 
 from lrcheck.symbolic.arithmetic import sign
+from lrcheck.symbolic.binding import CACHED_EXPRESSIONS
 from lrcheck.symbolic.errors import Undefined, Unsupported
 from lrcheck.symbolic.intervals import of_constant
-from lrcheck.symbolic.normal import cases, estimates, sums
+from lrcheck.symbolic.normal import cases, estimates, termwise
 from lrcheck.symbolic.normal.factoring import factor
 from lrcheck.symbolic.normal.forms import Form
 from lrcheck.symbolic.normal.polynomials import Atom, Monomial, Poly, Rational
@@ -97,7 +99,13 @@ def _refined(case: cases.Case, poly: Poly, known: Signs, depth: int) -> Signs:
 
 
 def _of_monomial(case: cases.Case, monomial: Monomial) -> Signs:
-    return multiply(*(raised(_of_poly(case, Poly.of(atom), 0), k) for atom, k in monomial))
+    return multiply(*(_of_power(case, atom, k) for atom, k in monomial))
+
+
+def _of_power(case: cases.Case, atom: Atom, exponent: Rational) -> Signs:
+    if atom.head == "exp" and exponent.denominator != 1:  # exp(2πi) is positive, but not exp(πi).
+        return _intrinsic(case, atom)
+    return raised(_of_poly(case, Poly.of(atom), 0), exponent)
 
 
 def _termwise(case: cases.Case, poly: Poly) -> Signs:
@@ -159,12 +167,13 @@ def _intrinsic(case: cases.Case, atom: Atom) -> Signs:
         case "root":
             return of(case, first)
         case "sum":
-            return sums.signs_of_sum(case, [(atom, Form.of(1))], case.space.depth)
+            return termwise.of_sum(case, [(atom, Form.of(1))], case.space.depth)
         case "product":
             return REAL if of(case, atom.args[1], 0) <= REAL else ANY
     return _assumed(_stand_in(case, atom))
 
 
+@lru_cache(maxsize=CACHED_EXPRESSIONS)
 def _assumed(expr: sp.Basic) -> Signs:
     return next((known for name, known in _ASSUMPTIONS.items() if getattr(expr, f"is_{name}")), ANY)
 

@@ -113,6 +113,7 @@ class Translator:
 
     def _function(self, expr: sp.Function) -> Form:
         case, first = self._case, expr.args[0] if expr.args else None
+        arguments = list(map(self, expr.args))  # As written, for sympy may cancel a pole below.
         if type(expr) in DEFINITIONS:
             return self(DEFINITIONS[type(expr)](*expr.args))
         match expr:
@@ -130,10 +131,11 @@ class Translator:
                 return self((sp.exp(sp.I * first) - sp.exp(-sp.I * first)) / (2 * sp.I))
             case sp.gamma() | sp.loggamma() | sp.binomial():
                 return self._gamma(expr)
+            case sp.re() | sp.im() if signs.of(case, self(first)) <= REAL:
+                return self(first) if isinstance(expr, sp.re) else ZERO
             case wherever():
-                self(expr.args[1])
                 return self(first)
-        return elementary.call(case, expr.func, *map(self, expr.args))
+        return elementary.call(case, expr.func, *arguments)
 
     def _gamma(self, expr: sp.Function) -> Form:
         if isinstance(expr, sp.binomial):
@@ -214,17 +216,30 @@ class Translator:
         def term(case: cases.Case, at: Form) -> Form:
             return self._at(case, index, (at - self(whole.shift)) * whole.direction)(body)
 
-        def over(span: Range) -> list[Form]:
-            combine = sums.total if isinstance(expr, sp.Sum) else sums.product
-            pieces = self._ranges.pieces(span)
-            return [combine(self._case, self(part.low), self(part.high), term) for part in pieces]
-
         if isinstance(expr, sp.Product):
-            return math.prod(over(whole), start=ONE)
+            return self._product(whole, term)
         if (start := self._ranges.start_shared_with(whole)) is None:
-            return sum(over(whole), ZERO)
-        head = sum(over(Range(start, whole.low - 1)), ZERO)
-        return sum(over(Range(start, whole.high)), -head)
+            return self._total(whole, term)
+        head = self._total(Range(start, whole.low - 1), term)
+        return self._total(Range(start, whole.high), term) - head
+
+    def _total(self, span: Range, term: sums.Body) -> Form:
+        ends = ((self(part.low), self(part.high)) for part in self._ranges.pieces(span))
+        return sum((sums.total(self._case, low, high, term) for low, high in ends), ZERO)
+
+    def _product(self, span: Range, term: sums.Body) -> Form:
+        """A piece that runs backwards, or is taken away, divides: so it must hold no zero."""
+        case, start = self._case, self._ranges.start_shared_with(span)
+        if start is not None:
+            head = self._product(Range(start, span.low - 1), term)
+            if signs.of(case, head) <= NONZERO:
+                return self._product(Range(start, span.high), term) * head**-1
+        ends = [(self(part.low), self(part.high)) for part in self._ranges.pieces(span)]
+        factors = [sums.product(case, low, high, term) for low, high in ends]
+        forwards = all(signs.of(case, high - low + 1) <= NONNEGATIVE for low, high in ends)
+        if len(ends) == 1 or forwards or all(signs.of(case, f) <= NONZERO for f in factors):
+            return math.prod(factors, start=ONE)
+        return sums.product(case, self(span.low), self(span.high), term)
 
 
 def _is_few_terms(expr: sp.Expr) -> bool:

@@ -60,6 +60,16 @@ def test_a_refutation_gives_values_at_which_the_sides_differ(derive):
         (f"{ARRAYS}; let z[i] = 2*x[i]", "diff(sum(z[i]**2, i), z[k])", "2*z[k]", "4*z[k]"),
         (f"{ARRAYS}; assume sum(w[i], i) = 1", "sum(t*w[k], k)", "t", "m*t"),
         (f"{ARRAYS}; assume x[i] > 0", "abs(x[k])", "x[k]", "-x[k]"),
+        (f"{ARRAYS}; assume x[k] > 0 for all k", "abs(x[i])", "x[i]", "-x[i]"),
+        (f"{ARRAYS}; assume x[k] > 0", "abs(x[k])", "x[k]", "abs(x[i])"),
+        (f"{ARRAYS}; assume x[k] = 1", "sum(x[i]*kronecker(i, k), i)", "1", "sum(x[i], i)/m"),
+        (f"{ARRAYS}; assume x[m] = 1", "x[m]", "1", "x[1]"),
+        (f"{ARRAYS}; assume x[i] <= x[k]", "max(x[1], x[k])", "x[k]", "x[1]"),
+        (f"{ARRAYS}; assume diff(dot(x, x) - dot(w, x), x[i]) = 0", "w[i]", "2*x[i]", "x[i]"),
+        ("positive s, v; assume 1/s = v/s**3", "s", "sqrt(v)", "v"),
+        (ARRAYS, "1 if i = k else 0", "kronecker(i, k)", "0"),
+        ("real x, y", "max(x, y, 0)", "max(max(x, y), 0)", "max(x, y)"),
+        ("real x", "erf(-x)", "-erf(x)", "erf(x)"),
         (f"{ARRAYS}; assume i != k", "kronecker(i, k)", "0", "1"),
         (f"{ARRAYS}; assume i < m", "x[i + 1] - x[i + 1]", "0", "1"),
     ],
@@ -100,6 +110,8 @@ def test_nothing_is_proved_from_a_contradiction(verdicts, block):
         "sqrt(-1)**2 = -1",
         "real x; exp(log(x)) = x",
         "real x; sqrt(x)**2 = x",
+        "real x; sigmoid(log(x)) = x/(1 + x)",
+        "real a; log(a/(1 - a)) = log(a) - log(1 - a)",
         "real x; log(x**2) = 2*log(x)",
         "real x; 1/(x - x) = 1/(x - x)",
         "real x; assume x = 0; x/x = 1",
@@ -121,6 +133,12 @@ def test_a_pole_is_stated_until_it_is_assumed_away(derive, step):
     assert "x != 0" in bare.explanation
     assert "side condition" in summary([bare])
     assert (assumed.verdict, assumed.conditions) == ("proved", ())
+
+
+def test_a_definition_written_as_a_step_gets_a_hint(derive):
+    meant, solved = map(check, derive("real a, z; a = 2*z; assume z = 2*a; a = 2*z").steps)
+    assert "begin with `let`" in meant.explanation
+    assert (solved.verdict, "let" in solved.explanation) == ("refuted", False)
 
 
 def test_a_domain_must_be_declared(derive):

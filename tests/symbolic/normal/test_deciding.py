@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from lrcheck.symbolic import sigmoid, softplus
 from lrcheck.symbolic.claims import state
-from lrcheck.symbolic.deadlines import within
+from lrcheck.symbolic.deadlines import within, work_clock
 from lrcheck.symbolic.errors import Unsupported
 from lrcheck.symbolic.normal.deciding import establish
 from lrcheck.symbolic.search import Search
@@ -20,7 +20,7 @@ SEEDED = settings(max_examples=120, derandomize=True, deadline=None, database=No
 def is_proved(lhs, rhs, relation="=", hypotheses=()):
     try:
         claim = state(lhs, rhs, "==" if relation == "=" else relation, hypotheses)
-        within(SECONDS, lambda: establish(claim))
+        within(SECONDS, lambda: establish(claim), work_clock())
     except (Unsupported, TimeoutError):
         return False
     return True

@@ -1,0 +1,51 @@
+"""Solving an equation in one variable: exactly if that is easy, or else within an interval."""
+
+from collections.abc import Callable
+from fractions import Fraction
+
+from lrcheck.symbolic.arithmetic import Imprecise, Number, ends, is_complex, sign, with_bits
+from lrcheck.symbolic.intervals import USUAL_BITS
+
+STEPS = 16  # From a fair start, about ten reach the root.
+LINEAR_CALLS = 4  # Of the gap, to find the zero of a line and to confirm it.
+WIDTH = Fraction(1, 2**80)  # Too wide for `Arithmetic.call`, some of whose functions jump.
+LARGEST_DENOMINATOR = 2**120  # Of a step, so that the fractions stay short.
+SIMPLE_DENOMINATOR = 10**6  # Of a root that is worth trying exactly.
+FARTHEST = 10**60  # A search that gets here is running away. One over it counts as zero.
+
+Gap = Callable[[Number], Number]
+
+
+def secant(gap: Gap, start: Number) -> Number:
+    """A place near the start where the gap seems to be zero. One step finds that of a line."""
+    before = _fraction(start)
+    now, gap_before = before + Fraction(1, 16), _fraction(gap(before))
+    for _ in range(STEPS):
+        if (gap_now := _fraction(gap(now))) == gap_before or not gap_now:
+            break
+        step = gap_now * (now - before) / (gap_now - gap_before)
+        before, gap_before, now = now, gap_now, (now - step).limit_denominator(LARGEST_DENOMINATOR)
+        if abs(step) < WIDTH:
+            break
+    else:
+        raise Imprecise("The search for a root has not settled.")
+    for exact in (now, now.limit_denominator(SIMPLE_DENOMINATOR)):
+        if isinstance(value := gap(exact), Fraction) and not value:
+            return exact
+    return with_bits(USUAL_BITS).between(now - WIDTH, now + WIDTH)
+
+
+def has_root(gap: Gap, interval: Number) -> bool:
+    """Whether the gap changes its sign across the interval, without a jump."""
+    if isinstance(interval, Fraction):
+        return False
+    gap(interval)  # This raises if there may be a pole or the edge of a piece in it.
+    return sign(gap(interval.a)) * sign(gap(interval.b)) < 0
+
+
+def _fraction(value: Number) -> Fraction:
+    if isinstance(value, Fraction):
+        return value
+    if is_complex(value) or not abs(low := ends(value)[0]) < FARTHEST:
+        raise Imprecise("The search for a root has gone astray.")
+    return Fraction(int(low * FARTHEST), FARTHEST)

@@ -129,7 +129,7 @@ def test_products_take_trees_with_empty_constant_and_integer_outputs():
         check_jvp(f, lambda p, v: {"y": v[0]}, (X, 2.0))
 
 
-@pytest.mark.parametrize("mode", [reverse, forward])
+@pytest.mark.parametrize("mode", [reverse, lambda *both: forward(*both, most_columns=0)])
 def test_only_a_masked_question_may_hold_infinities(mode):
     def check(factor, masked):
         question = Question(np.positive, "f", [1.0, -np.inf, 2.0], 0, None, masked=masked)

@@ -6,6 +6,7 @@ from functools import lru_cache
 import sympy as sp
 
 CACHED_EXPRESSIONS = 4096  # Several times the subexpressions of a large claim.
+_KEPT_AS_WRITTEN = sp.Add, sp.Mul, sp.Pow, sp.log, sp.exp, sp.Piecewise, sp.Rel, sp.Max, sp.Min
 
 Ends = tuple[sp.Expr, sp.Expr]  # Of a range.
 
@@ -60,7 +61,7 @@ def rebuilt(expr: sp.Basic, args: list[sp.Basic]) -> sp.Basic:
         and all(isinstance(a, sp.Rational | sp.KroneckerDelta) for a in args)
     ):
         return sp.S.Zero  # What is left of a nudge to one entry.
-    if isinstance(expr, sp.Add | sp.Mul | sp.Pow | sp.log | sp.exp):
+    if isinstance(expr, _KEPT_AS_WRITTEN):
         return expr.func(*(a for a in args if a != 0 or not expr.is_Add), evaluate=False)
     return expr.func(*args)
 

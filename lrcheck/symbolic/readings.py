@@ -53,7 +53,8 @@ def counts_and_probabilities(everything: sp.Tuple) -> Iterator[sp.Basic]:
     """k! makes k a count. Logarithms or powers of both p and 1 − p make p a probability."""
     counts = {call.args[0] for call in everything.atoms(sp.factorial)}
     bases = {power.base for power in everything.atoms(sp.Pow) if not power.exp.is_integer}
-    positive = bases | {call.args[0] for call in everything.atoms(sp.log)}
+    factors = (f for call in everything.atoms(sp.log) for f in sp.Mul.make_args(call.args[0]))
+    positive = bases | {f.base if f.is_Pow and f.exp == -1 else f for f in factors}
     unbounded = variables(everything) - variables(sp.Tuple(*everything[2:]))
     for value in sp.ordered(counts | positive):
         if (value.base if value.is_Indexed else value) in unbounded:
@@ -92,7 +93,8 @@ def _picked_from(written: sp.Tuple, index: sp.Basic) -> Iterator[Ends]:
     for derivative in written.atoms(sp.Derivative):
         for entry in (by for by in derivative.variables if by.is_Indexed):
             for slot in (slot for slot, at in enumerate(entry.indices) if at == index):
-                yield from _summed_over(derivative, entry.base, slot)
+                inside = list(_summed_over(derivative, entry.base, slot))
+                yield from inside or _summed_over(written, entry.base, slot)
 
 
 def _summed_over(expr: sp.Basic, array: sp.IndexedBase, slot: int) -> Iterator[Ends]:

@@ -60,10 +60,9 @@ def _with_whole_index(expr: sp.Sum | sp.Product) -> sp.Expr:
     if index.assumptions0 != plain.assumptions0:
         plain = sp.Dummy(index.name, integer=True) if body.has(plain) else plain
         body, index = substitute(body, {index: plain}), plain
-    if isinstance(expr, sp.Sum) and (low, high) == (0, sp.oo):
-        return sp.Add(
-            *(_exponential_series(term, index) for term in sp.Add.make_args(body.expand()))
-        )
+    if isinstance(expr, sp.Sum) and high is sp.oo and low in (0, 1):
+        series = (_exponential_series(term, index) for term in sp.Add.make_args(body.expand()))
+        return sp.Add(*series) - (substitute(body, {index: 0}) if low else 0)
     return expr.func(body, (index, resolve(low), resolve(high)))
 
 

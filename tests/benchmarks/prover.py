@@ -1,5 +1,6 @@
-"""`prove` beside sympy's `.equals`, on fifty identities and their false twins."""
+"""`prove` beside sympy's `.equals`, on identities and their false twins."""
 
+import sys
 import time
 from collections import Counter
 from statistics import median
@@ -8,9 +9,11 @@ from sympy.core.cache import clear_cache
 
 from lrcheck.symbolic import prove
 from lrcheck.symbolic.deadlines import within
+from tests.symbolic import later, outside
 from tests.symbolic.identities import FALSE, TRUE
 
 SECONDS = 5.0  # The default limit of `prove`, which `.equals` gets too.
+QUICK_STEP = 5  # Without --full, one pair in so many.
 
 
 def by_prove(lhs, rhs):
@@ -33,8 +36,15 @@ JUDGES = {"`prove`": by_prove, "`.equals`": by_equals, "`.doit().equals`": by_do
 
 
 def main():
-    claims = [(sides, True) for sides in TRUE.values()]
-    claims += [(sides, False) for sides in FALSE.values()]
+    first = [(*TRUE[name], FALSE[name][1]) for name in TRUE]
+    plain = [*outside.TWINS.values(), *later.TWINS.values()]
+    step = 1 if "--full" in sys.argv else QUICK_STEP
+    for title, twins in (("Fully declared", first[::step]), ("In plain sympy", plain[::step])):
+        print(f"\n{title}: {2 * len(twins)} claims\n")
+        compare([((lhs, rhs), rhs is true) for lhs, true, false in twins for rhs in (true, false)])
+
+
+def compare(claims):
     tallies, times = {name: Counter() for name in JUDGES}, {name: [] for name in JUDGES}
     for judge in JUDGES.values():
         judge(*TRUE["logit"])  # Each imports what it needs before it is timed.

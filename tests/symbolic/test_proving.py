@@ -9,10 +9,11 @@ import sympy as sp
 from sympy import Derivative, Ne, Sum, exp, log
 
 from lrcheck.symbolic import Verdict, prove, sigmoid, softplus
-from tests.symbolic import examples, identities, outside
+from tests.symbolic import examples, identities, later, outside
 from tests.symbolic.examples import A, W, a, c, i, j, m, p, size, total, x, y
 
 PATIENCE = 120  # Seconds, so that a busy machine changes no verdict.
+PLAIN = outside.TWINS | later.TWINS
 
 
 def decide(lhs, rhs, relation="=", given=()):
@@ -35,10 +36,12 @@ def test_its_twin_is_refuted_by_values_that_sympy_confirms(name):
     assert proof.values[0] != proof.values[1]
 
 
-@pytest.mark.parametrize("name", outside.TWINS)
+@pytest.mark.parametrize("name", PLAIN)
 def test_a_claim_in_plain_sympy_is_proved_and_its_twin_refuted(name):
-    lhs, true, false = outside.TWINS[name]
-    assert [decide(lhs, rhs).verdict for rhs in (true, false)] == ["proved", "refuted"]
+    lhs, true, false = PLAIN[name]
+    # Nothing says that its rate is positive, and it fails for a negative one.
+    due = "refuted" if name == "undeclared: exponential likelihood" else "proved"
+    assert [decide(lhs, rhs).verdict for rhs in (true, false)] == [due, "refuted"]
 
 
 @pytest.mark.parametrize("example", examples.TRUE, ids=str)

@@ -81,11 +81,11 @@ def _quantified(assumption: sp.Basic, universal: set[sp.Symbol]) -> sp.Basic:
     """For the prover, a bare index stands for all its values, and any other subscript for one."""
     entries = assumption.atoms(sp.Indexed)
     slots = {at for entry in entries for at in entry.indices if at.is_Symbol and not at.is_Dummy}
-    single = {at: sp.Add(at, 0, evaluate=False) for at in slots - universal}
+    values = {at: sp.Add(at, 0, evaluate=False) for at in slots - universal}
     if any(universal <= set(entry.indices) for entry in entries):
         # No entry outside an array is read, so these need not bring their ranges.
-        assumption = substitute(assumption, {i: sp.Dummy(integer=True) for i in universal})
-    return assumption.xreplace({e: e.xreplace(single) for e in assumption.atoms(sp.Indexed)})
+        values |= {index: sp.Dummy(integer=True) for index in universal}
+    return substitute(assumption, values)
 
 
 def _names(formulas: Iterable[sp.Basic]) -> set[str]:

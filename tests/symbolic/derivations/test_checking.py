@@ -70,6 +70,7 @@ def test_a_refutation_gives_values_at_which_the_sides_differ(derive):
         (ARRAYS, "1 if i = k else 0", "kronecker(i, k)", "0"),
         ("real x, y", "max(x, y, 0)", "max(max(x, y), 0)", "max(x, y)"),
         ("real x", "erf(-x)", "-erf(x)", "erf(x)"),
+        (f"{ARRAYS}; assume 0 > (0 if 0 > 0 else x[i])", "abs(x[k])", "-x[k]", "x[k]"),
         (f"{ARRAYS}; assume i != k", "kronecker(i, k)", "0", "1"),
         (f"{ARRAYS}; assume i < m", "x[i + 1] - x[i + 1]", "0", "1"),
     ],

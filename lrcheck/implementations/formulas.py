@@ -48,6 +48,15 @@ OUTER = Mistake(
 SUMMED = Mistake(
     "penalty", "the penalty's gradient is summed to one number", "Add lam / m * w to dw.", "sum"
 )
+REPLACED = Mistake(
+    "unfinished", "each step replaces the weights", "Subtract the step from them.", r"[^-+]= *-"
+)
+STALE = Mistake(
+    "state",
+    "every step takes the gradient at the starting weights",
+    "Compute it from the current weights, inside the loop.",
+    r"grad|propag",
+)
 SQUARED = Mistake(
     "loss", "squared error stands for cross-entropy", _LOSS, r"-.*\)\s*\*\*|square|\(1 ?-"
 )
@@ -160,7 +169,8 @@ def probe(n: int = 3, m: int = 7, size: float = 1) -> Probe:
         (rng.uniform(-1.2, 1.2, (n, m)).round(2), rng.permutation(y)[None] * 1.0) for y in labels
     ]
     w = np.resize([0.9, -1.1, 0.4, -0.6], (n, 1))
-    data[-1][0][:, :1] = -1.2 * np.sign(w)  # A low logit, for a low threshold to cut at.
+    for (X, Y), label in zip(data[-2:], (1, 0), strict=True):  # for a far threshold to cut at
+        X[:, :1], Y[0, 0] = (1.8 if label else -2.4) * np.sign(w), label
     return Probe(w / size, 0.7, tuple((size * X, Y) for X, Y in data))
 
 

@@ -132,7 +132,9 @@ def _skips_the_scaling(call: Call, state: Recognition) -> bool:
 def _owes_labels(callee: Callee, state: Recognition) -> bool:
     """Whether a `predict` that returns probabilities is at fault: nothing ever thresholds them."""
     others = [*state.understood, *state.left]
-    if not callee.named(_PREDICTS_LABELS) or any(other.calls(callee) for other in others):
+    # A function that runs a trainer and then predicts, as the course's `model` does, is no user.
+    users = (o for o in others if not any(o.calls(one.callee) for one in state.trainers))
+    if not callee.named(_PREDICTS_LABELS) or any(user.calls(callee) for user in users):
         return False
     if any(other.named("proba") and other.owner is callee.owner for other in others):
         return True  # The probabilities have a function of their own.

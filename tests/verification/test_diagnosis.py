@@ -64,7 +64,7 @@ def gradient(t, X, y):
     "wrong sign": "class LinearClassifier:\n"
     "    def cost(self, t, X, y): return losses(X @ t, y).mean()\n"
     "    def gradient(self, t, X, y): return X.T @ (y - sigmoid(X @ t)) / len(y)",
-    "away from the optimum": """
+    "the bias that it leaves is the same": """
 def train(X, y, lr, epochs):
     w, b, v = np.zeros(X.shape[1]), 0.0, 0
     for _ in range(epochs):

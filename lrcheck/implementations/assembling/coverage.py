@@ -6,7 +6,8 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from lrcheck.implementations.assembling.describing import Inferred
-from lrcheck.implementations.calling.callees import Callee
+from lrcheck.implementations.calling.callees import Callee, Home
+from lrcheck.implementations.calling.roles import is_called
 from lrcheck.implementations.definitions import Definitions
 from lrcheck.implementations.guards import Stalled
 from lrcheck.implementations.recognising import endings, evaluators
@@ -81,13 +82,15 @@ def _weight(
     if any(user.calls(callee) for user in users):  # What it gives them was checked with them.
         is_unseen_cost = is_logistic and "cost" in expected(callee) - shown
         return Weight.DOUBT if is_unseen_cost else Weight.NONE
-    is_stuck = is_logistic and isinstance(error, Stalled | endings.Undecided)
+    takes_functions = any(is_called(slot, callee) for slot in callee.slots)
+    is_stuck = (is_logistic or takes_functions) and isinstance(error, Stalled | endings.Undecided)
     wraps = any(callee.calls(user) for user in users if user.named(TRAINS))
-    if (is_stuck and not wraps) or _is_missed(callee, state, shown):
-        return Weight.GAP
-    is_named = expected(callee) or callee.named(TRAINS)
     gradients = (found.callee for found in state.evaluators if "dw" in found.outputs)
     descends = callee.loops and any(map(callee.calls, gradients)) and not state.trainers
+    takes_data = sum(slot.home == Home.PARAMETER for slot in callee.slots) > 2
+    if (is_stuck and not wraps) or (descends and takes_data) or _is_missed(callee, state, shown):
+        return Weight.GAP
+    is_named = expected(callee) or callee.named(TRAINS)
     is_part = is_stuck or descends or callee.named(_PARTS) or (is_logistic and is_named)
     return Weight.DOUBT if is_part and not callee.uses(OTHER_MODELS) else Weight.NONE
 

@@ -8,7 +8,7 @@ from lrcheck.implementations.assembling.variants import Variant
 from lrcheck.implementations.calling.callees import Home
 from lrcheck.implementations.calling.calls import Call
 from lrcheck.implementations.calling.parts import Part, Scale
-from lrcheck.implementations.recognising.trainers import intercept_switch
+from lrcheck.implementations.recognising.training import intercept_switch
 from lrcheck.implementations.record import Implementation
 
 _OPTIONS = r"intercept|bias|_weight|batch|solver|method|momentum"
@@ -34,7 +34,7 @@ def described(variant: Variant, notes: Sequence[str] = (), doubt: str = "") -> I
     return Inferred(
         Implementation(name=name, penalty=variant.penalty, **variant.parts),
         tuple(dict.fromkeys(_convention(variant, calls))),
-        tuple(filter(None, [*notes, variant.note, *_departures(variant)])),
+        tuple(dict.fromkeys(filter(None, [*notes, variant.note, *_departures(variant)]))),
         doubt or variant.doubt,
     )
 
@@ -68,6 +68,9 @@ def _departures(variant: Variant) -> Iterator[str]:
     }
     if untried:
         yield f"checked with the default {' and '.join(sorted(untried))}"
+    for slot in (call.slot("m") for call in _calls(variant) if call.slot("X")):
+        if slot and slot.home == Home.GLOBAL:
+            yield f"it takes m from the global {slot.name}, and is right only on data of that size"
     if variant.penalty.bias:
         yield "the bias is penalised too; the course and scikit-learn leave it free"
     scales = [part.scale for part in _sums(variant) if not part.by_example]

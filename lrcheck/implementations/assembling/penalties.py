@@ -14,7 +14,7 @@ from lrcheck.implementations.calling.parts import Part
 from lrcheck.implementations.calling.roles import hint
 from lrcheck.implementations.formulas import probe
 from lrcheck.implementations.guards import attempt
-from lrcheck.implementations.recognising.training import RATE, Trainer, measure_step
+from lrcheck.implementations.recognising.training import RATE, Trainer, measure_step, misstep
 from lrcheck.implementations.record import Array, Penalty
 
 STRENGTH = 3.0  # the λ that we pass: unlike 1 and 2, it tells λ from λ², 2λ and 1
@@ -139,17 +139,28 @@ def option(name: str, part: Penalised) -> Slot | None:
     return None
 
 
+def cut_off_option(name: str, part: Penalised) -> Slot | None:
+    """A constructor's option that never reaches its attribute, which does set the penalty."""
+    stored = {slot.name: slot for slot in part.callee.slots if slot.home == Home.ATTRIBUTE}
+    options = (s for s in part.callee.slots if s.home == Home.CONSTRUCTOR and s.name in stored)
+    unread = (s for s in options if s.name not in part.callee.setup.names_read())
+    return next((s for s in unread if _sets_the_penalty(name, part, stored[s.name])), None)
+
+
 def named_option(part: Part | Trainer, names: dict[str, str]) -> Slot | None:
     """The slot that looks meant to set the penalty, whether or not it does."""
     for slot in part.callee.slots:
         is_number = slot in part.call.roles or type(slot.default) in (int, float)
-        if is_number and slot.home != Home.ATTRIBUTE and hint(slot, part.callee, names) == "l2":
+        is_alpha = slot.name == "alpha" and isinstance(part, Part) and part.callee.multiplies(slot)
+        is_named = is_alpha or hint(slot, part.callee, names) == "l2"
+        if is_number and slot.home != Home.ATTRIBUTE and is_named:
             return slot
     return None
 
 
 def _sets_the_penalty(name: str, part: Penalised, slot: Slot) -> bool:
-    if name == "descend" and hint(slot, part.callee, {}) in ("spare", "tolerance", "threshold"):
+    is_other = hint(slot, part.callee, {}) in ("spare", "tolerance", "threshold")
+    if name == "descend" and is_other and slot.name != "C":
         return False
     weak, strong = (measure(name, setting(part, slot, value)) for value in (1.0, STRENGTH))
     return bool(weak and strong and not np.allclose(weak.weights, strong.weights, atol=_NEGLIGIBLE))
@@ -184,6 +195,8 @@ def _hessian_decays(hessian: Callable[..., Any], m: int) -> Array:
 
 def _step_decays(descend: Callable[..., Any], m: int) -> Array | None:
     step = measure_step(descend, probe(m=m))
+    if step and np.isclose(step.size * step.decay, 1) and misstep(descend, probe(m=m)):
+        return None  # To drop the old weights is no penalty.
     return step and np.append(step.bias_decay, [step.decay] * probe().n)
 
 

@@ -40,7 +40,9 @@ def variants(parts: Parts, context: Context) -> Iterator[Variant]:
     switched = {name: penalties.switched_on(part) for name, part in parts.items()}
     working = {name: penalties.option(name, part) for name, part in switched.items()}
     slots = {
-        name: working[name] or _idle_option(part, working, context)
+        name: working[name]
+        or _idle_option(part, working, context)
+        or penalties.cut_off_option(name, part)
         for name, part in switched.items()
     }
     slot = next(filter(None, [*working.values(), *slots.values()]), None)
@@ -55,6 +57,8 @@ def variants(parts: Parts, context: Context) -> Iterator[Variant]:
         return
     if not _is_inverse(switched, working):
         yield replace(_with_fixed_penalty(plain, context), setting=f"{slot.name}=0")
+    elif any(switched[name] is not part for name, part in parts.items()):
+        yield _with_fixed_penalty(parts, context)
     able = {name: part for name, part in switched.items() if slots[name] or _shares(part, slot)}
     penalised = _measured(_setting(able, slots, STRENGTH), STRENGTH, context)
     if not any(working.values()):  # Whatever penalty it has, that is not the one asked for.
@@ -124,7 +128,7 @@ def _must_be_honoured(parts: Parts, slot: Slot, context: Context) -> bool:
         takes_functions = any(is_called(other, callee) for other in callee.slots)
         return not takes_functions or any(map(part.call.uses, context.penalised))
     is_one_function = len(parts) > 1 and all(other.callee is callee for other in parts.values())
-    return is_one_function or callee.named(r"reg(?!ress)|penal|l2|ridge")
+    return is_one_function or callee.multiplies(slot) or callee.named(r"reg(?!ress)|penal|l2|ridge")
 
 
 def _is_inverse(parts: Parts, working: Mapping[str, Slot | None]) -> bool:

@@ -4,7 +4,7 @@ import ast
 import inspect
 import re
 from collections.abc import Callable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, is_dataclass
 from enum import StrEnum, auto
 from functools import cached_property
 from types import FunctionType, SimpleNamespace
@@ -16,6 +16,8 @@ from lrcheck.implementations.calling.reading import Reading, is_own, plain_funct
 from lrcheck.implementations.definitions import Definitions
 
 REQUIRED = inspect.Parameter.empty
+_SET = r"\b([^=\n()]*(?<![<>!])=(?!=)| in )"  # assigned to, unpacked into or looped over
+_DYNAMIC = r"setattr|__dict__|vars\(|__getattr"
 FITTED = "as training leaves it"
 
 
@@ -104,6 +106,33 @@ class Callee:
         required = (slot for slot in self.slots if slot.default is REQUIRED)
         return {slot: word for slot in required if (word := self.reading.choice(slot.name))}
 
+    @cached_property
+    def phantoms(self) -> set[str]:
+        """The attributes that it reads and nothing sets, in a class that has its own `fit`."""
+        owner, text = self.owner, self.definitions.text
+        if not (owner and owner.__bases__ == (object,) and {"fit", "train"} & {*vars(owner)}):
+            return set()
+        if (
+            is_dataclass(owner)
+            or f"class {owner.__name__}" not in text
+            or re.search(_DYNAMIC, text)
+        ):
+            return set()
+        names = (name for name in self.reading.attributes_read if not hasattr(owner, name))
+        return {n for n in names if not re.search(rf"\._*{n.split('__')[-1]}{_SET}", text)}
+
+    def multiplies(self, slot: Slot) -> bool:
+        """Whether it does arithmetic with a parameter, and does not just take it or hand it on."""
+        nodes = ast.walk(self.reading.trees[self.function])
+        operands = (side for n in nodes if isinstance(n, ast.BinOp) for side in (n.left, n.right))
+        return any(getattr(side, "id", None) == slot.name for side in operands)
+
+    def ignores(self, slot: Slot) -> bool:
+        """Whether this is a constructor's option that is stored for other methods."""
+        stored = self.setup.attribute_values() if slot.home == Home.CONSTRUCTOR else ()
+        homes = {name.lower() for name, value in stored if getattr(value, "id", None) == slot.name}
+        return bool(homes) and homes.isdisjoint(self.words.split())
+
     def named(self, pattern: str) -> bool:
         return bool(re.search(pattern, self.name.rpartition(".")[2], re.IGNORECASE))
 
@@ -161,7 +190,7 @@ class Callee:
     def _attributes(self, options: list[Slot]) -> Iterator[Slot]:
         """The attributes that may hold state, which those copied from an option do not."""
         values = dict(self.setup.attribute_values())
-        for name in self.reading.attributes_read:
+        for name in (name for name in self.reading.attributes_read if name not in self.phantoms):
             value = values.get(name)
             source = getattr(value, "id", None) if value else name  # A dataclass shows no source.
             if source not in [slot.name for slot in options]:

@@ -126,6 +126,8 @@ class Part:
         Y = np.zeros((1, m)) if Y is None else Y
         if self.call.layout.labels == SINGLE and m > 1:
             each = [self(w, b, X[:, [i]], Y[:, [i]]) for i in range(m)]
+            if not self.call.slot("Y"):
+                return np.hstack(each)
             if len(self.outputs) == 1:
                 return sum(each) / m
             return tuple(sum(values) / m for values in zip(*each, strict=True))

@@ -75,6 +75,9 @@ class Reading:
                     continue
             yield from ((t.attr, value) for t, value in pairs if isinstance(t, ast.Attribute))
 
+    def names_read(self) -> set[str]:
+        return {node.id for node in self.nodes() if isinstance(node, ast.Name)}
+
     def words(self) -> str:
         """Every identifier that the code uses, in lower case; comments and strings are left out."""
         return " ".join(dict.fromkeys(map(_name, self.nodes()))).lower()

@@ -32,7 +32,7 @@ _HINTS = {
     "A": r"^(a|al|h|hx|p|yp)$|hat|pred(?!ictor)|prob|activation|hypothesis|output",
     "Z": r"^z$|logit|score",
     "Y": r"(^|_)(y|ys)($|_)|^y|label|target|^t$|class",
-    "X": r"(^|_)(x|xs|tx)($|_)|^x|data|feature|input|sample",
+    "X": r"(^|_)(x|xs|tx)($|_)|^x|^rows?$|data|feature|input|sample",
 }
 _FOLLOWS = {"b": ("w",), "Y": ("X", "A", "Z")}
 _UNNAMED, _MISNAMED, _OUT_OF_ORDER = 1, 4, 1  # what each oddity adds to an assignment's price
@@ -127,9 +127,12 @@ def _prices(
         prices |= {"l2": 0} if named == "rate" and is_parameter else {}  # as in scikit-learn
     if named == "d" and "n" in roles:
         prices["n"] = 0
+    if named == "d" and (is_parameter or _counts_examples(slot, callee)):
+        prices["m"] = 0
     if named == "steps" and "steps" not in roles and is_parameter:
         prices["m"] = 0
-    if named != "steps" and (named or not callee.loops):
+    is_a_counter = slot.home == Home.ATTRIBUTE and slot.name in callee.reading.attributes_written
+    if (named != "steps" and (named or not callee.loops)) or is_a_counter or callee.ignores(slot):
         prices.pop("steps", None)
     if slot.name in callee.reading.arrays:
         prices = {role: price for role, price in prices.items() if role in DATA}
@@ -137,6 +140,13 @@ def _prices(
         prices = _with_default(slot, named, prices, trains="steps" in roles)
     cheapest = min(prices.values(), default=0)
     return {role: price - cheapest for role, price in prices.items()}
+
+
+def _counts_examples(slot: Slot, callee: Callee) -> bool:
+    """Whether the file sets it as in `n = len(X)` or `n, d = X.shape`."""
+    name = rf"(?<![\w.])(self\.)?{re.escape(slot.name)}"
+    first_axis = rf"^\s*{name} *(= *(len\(|\S*(shape\[0\]|size))|, *[\w.]+ *= *\S*shape)"
+    return bool(re.search(first_axis, callee.definitions.text, re.MULTILINE))
 
 
 def _with_default(

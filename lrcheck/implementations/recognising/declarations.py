@@ -9,7 +9,7 @@ from lrcheck.implementations.calling.callees import Callee, Home
 from lrcheck.implementations.calling.calls import Call
 from lrcheck.implementations.calling.layouts import COLUMN, FLAT, ROW, Layout, Shape
 
-_SIZE, _BY = r"[a-z][\w+]*", r"\s*(?:,|x|×|-?by-?)\s*"
+_SIZE, _BY = r"[a-z]\w*(?: ?\+ ?1\)?)?", r"\s*(?:,|x|×|-?by-?)\s*"
 _CLAUSE = r"[^\n,;]{0,40}?\b"
 
 
@@ -42,7 +42,7 @@ def layouts(call: Call) -> list[Layout]:
 
 
 def _shape(before: str, text: str) -> Shape | None:
-    found = re.search(rf"{before}(?:(?P<column>{_SIZE}{_BY}1\b)|1{_BY}{_SIZE})", text)
+    found = re.search(rf"{before}(?:(?P<column>{_SIZE}{_BY}1\b)|1{_BY}\(?{_SIZE})", text)
     return found and (COLUMN if found["column"] else ROW)
 
 

@@ -14,6 +14,7 @@ from lrcheck.implementations.guards import Patience
 from lrcheck.implementations.recognising.training import (
     FAR_FROM_OPTIMUM,
     NEAR_OPTIMUM,
+    STEPS,
     Trainer,
 )
 from lrcheck.implementations.recognising.vocabulary import RESCALES, SOLVERS, TRAINS
@@ -21,7 +22,9 @@ from lrcheck.logistic import propagate
 
 # (rate, steps, copies of the data): for Newton, for means, for sums or SGD, and for a tiny rate
 _FIT_SETTINGS = ((1.0, 20, 1), (0.5, 150, 1), (0.02, 150, 1), (0.02, 1500, 1), (0.001, 500, 25))
-_ONE_EXAMPLE_A_STEP = (0.003, 12_000, 1)  # only so small a rate quiets its noise
+_MANY_COPIES = 25
+# Only so small a rate quiets the noise of examples drawn at random: by epochs, and one a step.
+_QUIET_SETTINGS = ((0.003, 300, 1), (0.003, 12_000, 1))
 _SAMPLES = r"\b(randint|integers|choice|randrange|sample|uniform)\b"
 _AT_OPTIMUM = 1e-6
 _SETTLED = 1e-3  # training that gains less than this share in twice the steps has ended
@@ -54,14 +57,32 @@ def by_its_end(trainers: list[Trainer], patience: Patience) -> Trainer | None:
             return replace(fits[best], evidence=Evidence.RIGHT)
         if ran and ends[settings] < log(2) - training_set()[2]:
             trainers = [trainers[best]]  # Only the right call is likely to lower the cost.
-        elif len(ends) > 2 + is_noisy or not trainers[0].call.slot("rate"):
+        elif len(ends) > 2 + len(_QUIET_SETTINGS) * is_noisy or not trainers[0].call.slot("rate"):
             break
-    if not (trainers[0].callee.named(TRAINS) or trainers[0].call.slot("steps")):
+    callee, steps = trainers[0].callee, trainers[0].call.slot("steps")
+    if not (callee.named(TRAINS) or (steps and hint(steps, callee, {}) == "steps")):
         return None
     best_fit = replace(trainers[0], fit_settings=min(ends, key=ends.__getitem__))
     if patience.attempt(_has_settled, best_fit, min(ends.values())):
         return best_fit
+    if all(_is_named(fit) and patience.attempt(unlearned, fit) for fit in [best_fit, *fits]):
+        return best_fit
     raise Undecided("its steps are not plain gradient descent, and it did not reach the optimum")
+
+
+def unlearned(fit: Trainer) -> str:
+    """Which parameters do not depend on the labels, even with examples to fill any batch."""
+    X, Y, _ = training_set()
+    plenty = replace(fit, fit_settings=(0.001, STEPS, _MANY_COPIES))
+    (w, b), (other_w, other_b) = plenty(X, Y), plenty(X, 1 - Y)
+    if np.array_equal(w, other_w):
+        return "the weights that it leaves are"
+    return "the bias that it leaves is" if b == other_b and fit.has_a_bias else ""
+
+
+def _is_named(fit: Trainer) -> bool:
+    """Whether names vouch for every input."""
+    return all(hint(slot, fit.callee, {}) == role for slot, role in fit.call.roles.items())
 
 
 def _useful_settings(call: Call, is_noisy: bool) -> list[tuple[float, int, int]]:
@@ -69,7 +90,7 @@ def _useful_settings(call: Call, is_noisy: bool) -> list[tuple[float, int, int]]
     has_rate, has_steps = bool(call.slot("rate")), bool(call.slot("steps"))
     distinct = {
         (rate * has_rate, steps * has_steps, copies): (rate, steps, copies)
-        for rate, steps, copies in (*_FIT_SETTINGS, *[_ONE_EXAMPLE_A_STEP] * is_noisy)
+        for rate, steps, copies in (*_FIT_SETTINGS, *_QUIET_SETTINGS * is_noisy)
         if copies == 1 or not has_rate
     }
     return list(distinct.values())

@@ -50,11 +50,14 @@ class Context:
     names: dict[str, str] = field(default_factory=dict)  # slot name -> role
     layouts: list[Layout] = field(default_factory=list)
     penalised: list[Callee] = field(default_factory=list)  # those whose λ has an effect
+    course: list[Callee] = field(default_factory=list)  # those that declare the course's shapes
 
     def learn(self, call: Call, layouts: Iterable[Layout]) -> None:
         self.names.update({s.name: role for s, role in call.roles.items() if role in DATA})
         if {"w", "X", "Y"} <= set(call.roles.values()):
             self.layouts.extend(layouts)
+        if declarations.is_the_course(call):
+            self.course.append(call.callee)
 
 
 @dataclass(frozen=True)
@@ -104,8 +107,15 @@ def recognise(callee: Callee, context: Context) -> Evaluator | None:
         return None if _is_a_step(best) else _as_declared(best)
     if not callee.uses(_BATCH_WORDS):
         found = _search(callee, context.names, context.text, probe(m=1), _FEW_ASSIGNMENTS, SINGLE)
-        return found if found and _is_convincing(found) else None
+        is_named = are_telling and callee.named("predict|prob|classif")
+        return (
+            found if found and (_is_convincing(found) or (is_named and _predicts(found))) else None
+        )
     return None
+
+
+def _predicts(found: Evaluator) -> bool:
+    return found.outputs.keys() <= {"probabilities", "predict"} and bool(found.call.slot("w"))
 
 
 def recognise_by_luck(callee: Callee, context: Context, thorough: bool) -> Evaluator | None:

@@ -138,7 +138,8 @@ def judged(match: Match, m: int) -> tuple[Evidence, Scale]:
 def _thresholds(labels: Array, logits: Array) -> Evidence | None:
     """Whether labels are the logits cut at zero, or at least cut somewhere."""
     if set(np.unique(labels)) != {0, 1}:
-        return None
+        is_rounded = any(np.array_equal(labels, whole(logits)) for whole in (np.round, np.trunc))
+        return Evidence.MISTAKEN if is_rounded else None
     ones, zeros = logits[labels == 1], logits[labels == 0]
     if zeros.max() < 0 < ones.min():
         return Evidence.RIGHT

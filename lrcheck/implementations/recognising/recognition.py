@@ -20,8 +20,14 @@ from lrcheck.implementations.recognising import (
 )
 from lrcheck.implementations.recognising.evaluators import Context, Evaluator
 from lrcheck.implementations.recognising.state import Recognition
-from lrcheck.implementations.recognising.training import Trainer
-from lrcheck.implementations.recognising.vocabulary import SOLVERS, TRAINS, expected, may_be_called
+from lrcheck.implementations.recognising.training import Trainer, intercept_switch
+from lrcheck.implementations.recognising.vocabulary import (
+    SOLVERS,
+    TRAINS,
+    expected,
+    logarithms,
+    may_be_called,
+)
 
 
 def recognise(definitions: Definitions) -> Recognition:
@@ -84,6 +90,8 @@ def _late_evaluator(callee: Callee, state: Recognition) -> bool:
         callee = replace(callee, fitted=cache(trainer.leftovers))
     elif not (_seems_to_train(callee, state) or _has_new_hints(callee, state)):
         return False
+    if any(callee.calls(one.callee) for one in state.trainers):
+        return False
     return _add(evaluators.recognise(callee, state.context), state)
 
 
@@ -102,20 +110,26 @@ def _trainer(callee: Callee, state: Recognition) -> bool:
     if not (callee.loops or callee.uses(SOLVERS) or has_rate or len(callee.slots) > 3):
         return False
     functions = _functions_for(callee, state)
+    if _add(suspects.deaf_wrapper(callee, state.context, state.trainers), state):
+        return True
     if not _add(trainers.recognise(callee, state.context, functions), state):
         return False
-    if switch := trainers.intercept_switch(callee):
+    if switch := intercept_switch(callee):
         with suppress(Unavailable, Stalled):  # A note says that only the default was checked.
             _add(trainers.recognise(callee, state.context, functions | {switch: True}), state)
     return True
 
 
 def _suspect(callee: Callee, state: Recognition) -> bool:
-    if any(caller.calls(callee) for caller in state.understood) and not expected(callee):
+    may_be_the_cost = logarithms(callee) and not state.is_done_right("cost")
+    is_a_helper = any(caller.calls(callee) for caller in state.understood)
+    if is_a_helper and not (expected(callee) or may_be_the_cost):
         return False
     if _seems_to_train(callee, state):
-        if any(one.evidence == Evidence.RIGHT for one in state.trainers):
-            return False  # Beside one that works, a trainer that crashes may just want other input.
+        if right := [one for one in state.trainers if one.evidence == Evidence.RIGHT]:
+            # Beside one that works, a trainer that crashes may just want other input.
+            inner = next((one for one in right if callee.calls(one.callee)), None)
+            return _add(inner and suspects.wrapper(callee, state.context, inner), state)
         uses_the_gradient = state.is_done_right("dw") and any(map(callee.calls, state.understood))
         functions = _functions_for(callee, state)
         return _add(suspects.trainer(callee, state.context, functions, uses_the_gradient), state)
@@ -134,14 +148,20 @@ def _add(found: Evaluator | Trainer | None, state: Recognition) -> bool:
     return bool(found)
 
 
+def _is_penalised(found: Evaluator) -> bool:
+    callee = found.callee
+    options = (slot for slot in callee.slots if hint(slot, callee, {}) == "l2")
+    return any(is_read(slot, callee) for slot in options)
+
+
 def _functions_for(callee: Callee, state: Recognition) -> dict[Slot, Any]:
     """The file's own cost and gradient, for a trainer that takes them as arguments."""
     fixed: dict[Slot, Callable[..., Any]] = {}
     for index, slot in enumerate(slot for slot in callee.slots if is_called(slot, callee)):
         named = expected(replace(callee, name=slot.name))
         quantity = min(named, default=("cost", "dw")[index % 2])
-        for found in state.evaluators:  # The last is taken, which is the penalised one by custom.
-            output = found.outputs.get(quantity)
-            if output and found.callee.member and (output.scale.sign > 0 or slot not in fixed):
-                fixed[slot] = found.callee.member
+        able = [one for one in state.evaluators[::-1] if quantity in one.outputs]
+        able.sort(key=lambda one: (one.outputs[quantity].scale.sign < 0, not _is_penalised(one)))
+        if function := next((one.callee.member for one in able if one.callee.member), None):
+            fixed[slot] = function
     return fixed

@@ -7,7 +7,7 @@ gradient or a prediction only when its name or its place in the file leaves litt
 import ast
 import difflib
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import islice
 from operator import attrgetter
@@ -15,14 +15,16 @@ from typing import Any
 
 from lrcheck.implementations.calling.callees import Callee, Home, Slot
 from lrcheck.implementations.calling.calls import Call
-from lrcheck.implementations.calling.parts import Output
-from lrcheck.implementations.calling.roles import hint
+from lrcheck.implementations.calling.layouts import Layout
+from lrcheck.implementations.calling.parts import Evidence, Output
+from lrcheck.implementations.calling.roles import DATA, hint
 from lrcheck.implementations.definitions import Unavailable
 from lrcheck.implementations.formulas import probe
+from lrcheck.implementations.guards import attempt
 from lrcheck.implementations.recognising import evaluators, outputs, trainers
 from lrcheck.implementations.recognising.evaluators import Context, Evaluator
 from lrcheck.implementations.recognising.outputs import Results
-from lrcheck.implementations.recognising.training import STEPS, Trainer
+from lrcheck.implementations.recognising.training import STEPS, Trainer, ignores_steps
 from lrcheck.implementations.recognising.vocabulary import (
     LOGISTIC,
     OTHER_MODELS,
@@ -40,6 +42,8 @@ def evaluator(callee: Callee, context: Context, lacking: set[str]) -> Evaluator 
     """Take the function for what it seems to be, if the file is `lacking` just that."""
     if callee.uses(OTHER_MODELS) or callee.named(SOMETHING_ELSE + "|stoch|batch|prob"):
         return None
+    if callee.phantoms and (wanted := expected(callee) & {"cost", "dw", "predict"}):
+        return _always_failing(callee, context, wanted)
     try:
         is_the_only_hope = lacking >= {"cost", "dw"} and callee.uses(LOGISTIC)
         if lucky := evaluators.recognise_by_luck(callee, context, thorough=is_the_only_hope):
@@ -63,6 +67,15 @@ def evaluator(callee: Callee, context: Context, lacking: set[str]) -> Evaluator 
     if not is_a_fault(first, callee) or (wanted == {"predict"} and not is_sibling):
         raise _unable(call, first)
     return Evaluator(_unread(wanted, call), {})
+
+
+def _always_failing(callee: Callee, context: Context, wanted: set[str]) -> Evaluator | None:
+    """A method that reads an attribute which its class never sets."""
+    roles = {s: role for s in callee.slots if (role := hint(s, callee, context.names)) in DATA}
+    call = Call(callee, roles, next(iter(context.layouts), Layout()))
+    _, error = _first_that_runs([call])
+    is_lost = isinstance(error, AttributeError) and error.name in callee.phantoms
+    return Evaluator(_unread(wanted, call), {}) if is_lost else None
 
 
 def _wanted(call: Call, lacking: set[str], needs_no_name: bool) -> set[str]:
@@ -95,6 +108,32 @@ def trainer(
     swollen = (path for path, leaf in first.items() if leaf is not None and _is_outer(leaf.shape))
     paths = tuple(islice(swollen, 1)) or (("returned",),) * _keeps_nothing(call, first)
     return Trainer(call, paths) if paths and has_every_input else None
+
+
+def wrapper(callee: Callee, context: Context, inner: Trainer) -> Trainer | None:
+    """Take a function that sets up a right trainer for one, if it gets the weights' shape wrong."""
+    _, roles = next(trainers.role_assignments(callee, context.names, has_steps=True), (0, {}))
+    call = Call(callee, roles, inner.call.layout, trains=True, max_lines=inner.call.max_lines)
+    if not (roles and _is_understood(call, context)):
+        return None
+    call = replace(call, fixed={slot: STEPS for slot, role in roles.items() if role == "steps"})
+    first, square = (attempt(outputs.results, call, probe(m=m)) for m in (probe().m, probe().n))
+    results = first or square or {}
+    shapes = {path: leaf.shape for path, leaf in results.items() if leaf is not None}
+    named = [path for path in shapes if re.fullmatch(r"w|weights|theta", str(path[-1]).lower())]
+    paths = [path for path in named if first is None or _is_outer(shapes[path])]
+    return Trainer(replace(call, fixed={}), (paths[0],)) if paths else None
+
+
+def deaf_wrapper(callee: Callee, context: Context, known: Sequence[Trainer]) -> Trainer | None:
+    """Take a function for a trainer, if it runs a known one and does not hand on its steps."""
+    descents = (one for one in known if one.evidence == Evidence.RIGHT and not one.fit_settings)
+    if not any(callee.calls(one.callee) for one in descents):
+        return None
+    found = trainers.first_that_runs(callee, context)
+    slot = found and found.call.slot("steps")
+    is_named = slot and slot.home == Home.PARAMETER and hint(slot, callee, {}) == "steps"
+    return found if is_named and attempt(ignores_steps, found) else None
 
 
 def _keeps_nothing(call: Call, first: Results) -> bool:

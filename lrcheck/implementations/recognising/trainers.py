@@ -11,10 +11,10 @@ import numpy as np
 
 from lrcheck.implementations.calling.callees import Callee, Slot
 from lrcheck.implementations.calling.calls import Call, Path, leaves, numbers
-from lrcheck.implementations.calling.layouts import containers, layouts, variations
+from lrcheck.implementations.calling.layouts import Layout, containers, layouts, variations
 from lrcheck.implementations.calling.parts import Evidence
 from lrcheck.implementations.calling.roles import Roles, assignments, hint, readings_of_names
-from lrcheck.implementations.formulas import probe, training_set
+from lrcheck.implementations.formulas import STALE, probe, training_set
 from lrcheck.implementations.guards import Patience, attempt
 from lrcheck.implementations.recognising.endings import by_its_end
 from lrcheck.implementations.recognising.evaluators import Context
@@ -23,14 +23,15 @@ from lrcheck.implementations.recognising.training import (
     STEPS,
     Step,
     Trainer,
+    is_bias,
     measure_step,
+    misstep,
     start,
 )
 from lrcheck.implementations.recognising.vocabulary import SOLVERS
 
 _ROLES = ("w", "b", "X", "Y", "steps", "rate", "l2", "m", "d", "tolerance", "spare")
 _WEIGHTS = r"^_?w|theta|beta|coef|param"
-_BIAS = r"^_?b_?$|bias|intercept"
 _MAX_ASSIGNMENTS = 24
 _MAX_PRICE = 2  # training is slow, so only likely assignments are tried
 _MAX_LINES = 300_000  # about a second of training
@@ -46,7 +47,9 @@ def recognise(callee: Callee, context: Context, fixed: Mapping[Slot, Any]) -> Tr
     mistaken: list[Trainer] = []
     for roles in _assignments(callee, context):
         trainers = list(_trainers(callee, roles, context.text, fixed, patience))
-        trainers = [trainer for trainer in trainers if _has_a_bias(trainer)] or trainers
+        if any(map(callee.calls, context.course)):  # Flat labels would excuse rank-1 weights.
+            trainers = [one for one in trainers if not _mixes_conventions(one.call.layout)]
+        trainers = [trainer for trainer in trainers if trainer.has_a_bias] or trainers
         found = _by_its_steps(trainers)
         if found and found.evidence == Evidence.RIGHT:
             return found
@@ -61,9 +64,15 @@ def recognise(callee: Callee, context: Context, fixed: Mapping[Slot, Any]) -> Tr
     return mistaken[0] if mistaken else by_its_end(ran[:_MAX_FITS], Patience())
 
 
-def intercept_switch(callee: Callee) -> Slot | None:
-    """An option such as `add_intercept=False`, behind which lies code that is not yet run."""
-    return next((s for s in callee.slots if s.default is False and re.search(_BIAS, s.name)), None)
+def first_that_runs(callee: Callee, context: Context) -> Trainer | None:
+    """The likeliest call with a number of steps, whatever those steps are."""
+    _, roles = next(role_assignments(callee, context.names, has_steps=True), (0, {}))
+    found = _trainers(callee, roles, context.text, {}, Patience()) if roles else ()
+    return next((one for one in found if one.has_a_bias or len(one.paths) == 1), None)
+
+
+def _mixes_conventions(layout: Layout) -> bool:
+    return layout.columns and not layout.is_strict
 
 
 def _assignments(callee: Callee, context: Context) -> Iterator[Roles]:
@@ -125,11 +134,7 @@ def _parameter_paths(sizes: dict[Path, int], call: Call, n: int) -> list[tuple[P
     if call.layout.bias != "separate":
         return [(path,) for path in sized(n + 1)]
     biases = [path for path in sized(1) if sizes.get(path[:-1]) not in (n, n + 1)]
-    return [(w, b) for w in sized(n) for b in sorted(biases, key=lambda b: not _is_bias(b))[:4]]
-
-
-def _is_bias(path: Path) -> bool:
-    return bool(re.search(_BIAS, str(path[-1])))
+    return [(w, b) for w in sized(n) for b in sorted(biases, key=lambda b: not is_bias(b))[:4]]
 
 
 def _by_its_steps(trainers: list[Trainer]) -> Trainer | None:
@@ -143,10 +148,14 @@ def _by_its_steps(trainers: list[Trainer]) -> Trainer | None:
         step = attempt(measure_step, brief, probe())
         if step and not trainer.call.slot("steps") and step.size * step.decay > _MAX_SHRINKAGE:
             continue
+        is_odd = not step or step.size * step.decay > _MAX_SHRINKAGE
+        if is_odd and trainer.call.slot("steps") and attempt(misstep, brief, probe()):
+            mistaken = mistaken or (trainer, Step(0, 0, 0, 0, STALE))
+            continue
         if step and _is_descent(step):
             return replace(trainer, evidence=Evidence.RIGHT)
         if step and abs(step.bias_size) < abs(step.size) * 1e-6:
-            if _has_a_bias(trainer) and not _may_leave_it(trainer):
+            if trainer.has_a_bias and not _may_leave_it(trainer):
                 return replace(trainer, evidence=Evidence.MISTAKEN)
         elif step and (not mistaken or (mistaken[1].mistake and not step.mistake)):
             mistaken = trainer, step
@@ -155,16 +164,6 @@ def _by_its_steps(trainers: list[Trainer]) -> Trainer | None:
 
 def _is_descent(step: Step) -> bool:
     return not step.mistake and step.size > 0 and isclose(step.size, step.bias_size, rel_tol=1e-3)
-
-
-def _has_a_bias(trainer: Trainer) -> bool:
-    """Whether it surely has a bias of its own, which a column of ones must not stand in for."""
-    callee, path = trainer.callee, trainer.paths[-1]
-    switch = intercept_switch(callee)
-    if len(trainer.paths) < 2 or (switch and switch not in trainer.call.fixed):
-        return False
-    names = dict(enumerate(callee.reading.returned_names())) if path[:-1] == ("returned",) else {}
-    return bool(trainer.call.slot("b")) or _is_bias((names.get(path[-1], path[-1]),))
 
 
 def _may_leave_it(trainer: Trainer) -> bool:

@@ -10,7 +10,16 @@ import numpy as np
 from lrcheck.implementations.calling.callees import Callee, Home, Outcome, Slot
 from lrcheck.implementations.calling.calls import Call, Path, before_scaling, follow
 from lrcheck.implementations.calling.parts import Evidence
-from lrcheck.implementations.formulas import SUMMED, Mistake, Probe, formulas, training_set
+from lrcheck.implementations.formulas import (
+    REPLACED,
+    STALE,
+    SUMMED,
+    Mistake,
+    Probe,
+    formulas,
+    probe,
+    training_set,
+)
 from lrcheck.implementations.guards import Stalled
 from lrcheck.implementations.record import Array, Misshapen
 
@@ -18,8 +27,11 @@ STEPS = 10  # the fewest at which the common `i % (steps // 10)` does not divide
 RATE = 0.1  # stable on features up to 1 in size, even for a sum over the examples
 NEAR_OPTIMUM = 1e-3  # in cost: half a percent of the way from zero weights
 FAR_FROM_OPTIMUM = 1e-2  # more than the noise of stochastic descent
+_BIAS = r"^_?b_?$|bias|intercept"
 _USES_NONE = r"NoneType|operand 1 does not have enough dim"  # the last is for `X @ None`
 _EXACT = 1e-5  # plain descent fits to rounding; momentum or minibatches miss by the rate or more
+_ALIKE = 1e-2
+_SAME = 1e-9  # no two steps of any optimiser are this alike
 _MAX_DECAY = 100  # beyond this a "penalty" is only explaining the step by the steps before it
 
 
@@ -53,6 +65,16 @@ class Trainer:
     @property
     def callee(self) -> Callee:
         return self.call.callee
+
+    @property
+    def has_a_bias(self) -> bool:
+        """Whether it surely has a bias of its own, which a column of ones must not stand in for."""
+        switch, path = intercept_switch(self.callee), self.paths[-1]
+        if len(self.paths) < 2 or (switch and switch not in self.call.fixed):
+            return False
+        names = self.callee.reading.returned_names() if path[:-1] == ("returned",) else []
+        name = dict(enumerate(names)).get(path[-1], path[-1])
+        return bool(self.call.slot("b")) or is_bias((name,))
 
     def leftovers(self, n: int) -> dict[str, Any]:
         """What else it stores, such as its classes, or a scaling that here changes nothing."""
@@ -109,6 +131,15 @@ class Step(NamedTuple):
     mistake: Mistake | None
 
 
+def intercept_switch(callee: Callee) -> Slot | None:
+    """An option such as `add_intercept=False`, behind which lies code that is not yet run."""
+    return next((s for s in callee.slots if s.default is False and re.search(_BIAS, s.name)), None)
+
+
+def is_bias(path: Path) -> bool:
+    return bool(re.search(_BIAS, str(path[-1])))
+
+
 def start(n: int) -> tuple[Array, float]:
     """Where training starts, if we have the choice. Zeros would hide a penalty."""
     return np.resize([0.5, -0.25], (n, 1)), 0.5
@@ -126,10 +157,12 @@ def measure_step(descend: Callable[..., Any], probe: Probe, rate: float = RATE) 
             return None
         dw, db = (formulas(quantity, w, b, X, Y) for quantity in ("dw", "db"))
         gradients.append({key: np.append(db[key], dw[key]) / probe.m for key in dw})
-    totals = [np.append(point[0], np.full(probe.n, point[1:].sum())) for point in points]
-    for mistake in (*gradients[0], SUMMED):
+    of_weights = [np.append(point[0], np.full(probe.n, point[1:].sum())) for point in points]
+    of_all = [np.full(probe.n + 1, point.sum()) for point in points]
+    plain = [(mistake, points) for mistake in gradients[0]]
+    for mistake, pulled in (*plain, (SUMMED, of_weights), (SUMMED, of_all)):
         slopes = [row[None if mistake is SUMMED else mistake] for row in gradients]
-        table = np.stack([slopes, totals if mistake is SUMMED else points, moves], axis=-1)
+        table = np.stack([slopes, pulled, moves], axis=-1)
         (size, pull), missed = _regress(table[:, 1:].reshape(-1, 3))
         (bias_size, bias_pull), bias_missed = _regress(table[:, 0])
         if missed + bias_missed < _EXACT * np.linalg.norm(moves) and (
@@ -137,6 +170,27 @@ def measure_step(descend: Callable[..., Any], probe: Probe, rate: float = RATE) 
         ):
             return Step(size, pull / size, bias_size, bias_pull / size, mistake)
     return None
+
+
+def ignores_steps(descend: Callable[..., Any]) -> bool:
+    X, Y = probe().data[0]
+    few, many = (descend(X, Y, learning_rate=RATE, steps=k) for k in (STEPS, 2 * STEPS))
+    return np.array_equal(np.append(*few), np.append(*many))
+
+
+def misstep(descend: Callable[..., Any], probe: Probe) -> Mistake | None:
+    """A mistake in the loop itself, which the gradient that it uses does not show."""
+    X, Y = probe.data[0]
+    ends = [np.append(*descend(X, Y, learning_rate=RATE, steps=STEPS + k)) for k in range(3)]
+    moves = np.diff(ends, axis=0)
+    if moves.all() and np.allclose(moves[0], moves[1], rtol=_SAME, atol=0):
+        return STALE
+    step = measure_step(descend, probe)
+    if not (step and np.isclose(step.size * step.decay, 1, rtol=_ALIKE)):
+        return None
+    # A strong penalty can cancel the old weights too, but then the rate does not move the end.
+    slower = np.append(*descend(X, Y, learning_rate=RATE / 2, steps=2 * STEPS))
+    return None if np.allclose(slower, ends[0], rtol=10 * _ALIKE) else REPLACED
 
 
 def _regress(table: Array) -> tuple[list[float], float]:

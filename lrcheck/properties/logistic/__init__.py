@@ -29,6 +29,7 @@ PROPERTIES: tuple[Property, ...] = (
     symmetry.duplicating_examples_changes_nothing,
     symmetry.permuting_features_permutes_dw,
     symmetry.flipping_labels_mirrors_parameters,
+    training.more_steps_go_further,
     training.steps_follow_the_gradient,
     training.training_takes_finite_logs,
     training.recorded_cost_is_right,

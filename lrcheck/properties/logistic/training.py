@@ -11,7 +11,7 @@ import numpy as np
 
 from lrcheck import logistic
 from lrcheck.implementations.calling.calls import leaves
-from lrcheck.implementations.formulas import training_set
+from lrcheck.implementations.formulas import probe, training_set
 from lrcheck.implementations.guards import Stalled, variables
 from lrcheck.implementations.recognising import histories
 from lrcheck.implementations.recognising.training import FAR_FROM_OPTIMUM, NEAR_OPTIMUM, RATE, STEPS
@@ -32,10 +32,22 @@ from lrcheck.strategies import Problem
 
 _LARGE_FEATURE = 300  # after one step the logits are in the thousands
 _RECORD_TOLERANCE = 5e-3  # admits an ε of 1e-4 in the logarithm, which is only fragile
+UNMOVED = f"after {2 * STEPS} steps, [b, w]"
 LOGGED = "the argument of log"
 _LOG = np.log
 _GUARD = 1e-4  # at these logits a probability is 0 or far from it, unless an ε holds it up
 _LEEWAY = 4  # a number of steps that was enough on one data set may be a little short on another
+
+
+@holds_for("descend", every=1000, fixed=0)
+def more_steps_go_further(subject: Subject, problem: Problem) -> None:
+    """Far from the optimum, twice the steps give other parameters."""
+    X, Y = probe().data[0]
+    few, many = (
+        _trained(subject, "descend", X, Y, learning_rate=RATE, steps=k) for k in (STEPS, 2 * STEPS)
+    )
+    if np.array_equal(few, many):
+        raise Violated("descend", UNMOVED, many, f"other than after {STEPS}", problem)
 
 
 @holds_for("descend", every=8)

@@ -59,6 +59,10 @@ def gradient_matches_own_cost(subject: Subject, problem: Problem) -> None:
         check_gradient(cost, claimed, theta)
     except Inconclusive as error:
         raise CannotTell(str(error)) from None
+    except ValueError as error:  # The checker refuses what is not finite, or is random.
+        if error is subject.last_error:
+            raise
+        raise CannotTell(str(error)) from None
     except Mismatch:  # It may be no more than the ε of a fragile cost.
         slope = numerical_gradient(cost, theta).value
         subject.expect("gradient", "[db, dw], beside the cost's slope,", claimed, slope, problem)

@@ -36,6 +36,12 @@ def cause(subject: Subject, replay: Replay) -> Cause | None:
     return Cause("penalty", what, _MENDS[name], "" if found.is_absent else pattern)
 
 
+def misformed(replay: Replay) -> Cause:
+    """For when the loss is right, and the penalty is right on each weight alone."""
+    mend = _MENDS["cost" if replay.name == "cost" else "gradient"]
+    return Cause("penalty", "the penalty is not a sum over the weights", mend, telltale(replay))
+
+
 def telltale(replay: Replay) -> str:
     """A pattern for the name of λ."""
     names = [re.escape(slot.name) for slot in replay.call.fixed] + [r"lam\w*", "l2"]

@@ -51,7 +51,8 @@ def cause(subject: Subject, fact: Property, replay: Replay) -> Cause | None:
         found := penalty.cause(subject, replay)
     ):
         return found
-    return of_a_factor(label, ratios, is_summed, replay)
+    found = of_a_factor(label, ratios, is_summed, replay)
+    return found or (penalty.misformed(replay) if subject.penalty.l2 else None)
 
 
 def _quantity(subject: Subject, replay: Replay) -> str:

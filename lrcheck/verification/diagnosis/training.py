@@ -4,9 +4,11 @@ from math import isclose, log
 
 from lrcheck.implementations.formulas import probe
 from lrcheck.implementations.guards import attempt
+from lrcheck.implementations.recognising import endings
 from lrcheck.implementations.recognising.histories import History
-from lrcheck.implementations.recognising.training import RATE, Trainer, measure_step
+from lrcheck.implementations.recognising.training import RATE, Trainer, measure_step, misstep
 from lrcheck.properties.logistic.subject import Subject, Violated, brief
+from lrcheck.properties.logistic.training import UNMOVED
 from lrcheck.verification.diagnosis import conduct, penalty
 from lrcheck.verification.diagnosis.cause import UNKNOWN, Cause
 from lrcheck.verification.diagnosis.lines import RETURN
@@ -35,6 +37,10 @@ def _of_an_ending(replay: Replay) -> Cause:
     if replay.subject.penalty.l2 and isinstance(replay.subject.parts["fit"], Trainer):
         what = "the option that sets the penalty has no effect on where training ends"
         return Cause("penalty", what, "Add lam / m * w to the gradient that it follows.")
+    fit = replay.subject.parts["fit"]
+    if isinstance(fit, Trainer) and (unlearned := attempt(endings.unlearned, fit)):
+        what = f"{unlearned} the same whatever the data"
+        return Cause("unfinished", what, "Update the parameters, and keep the result.", RETURN)
     if isinstance(error, Violated) and not error.problem.w.any():
         return Cause("unfinished", "it returns zeros", "Return the trained weights.", RETURN)
     if isinstance(error, Violated) and error.got > log(2):
@@ -44,6 +50,11 @@ def _of_an_ending(replay: Replay) -> Cause:
 
 
 def _of_a_step(subject: Subject, replay: Replay) -> Cause | None:
+    if getattr(replay.failure.error, "what", "") == UNMOVED:
+        mend = "Use the parameter, and not a fixed number."
+        return Cause("unfinished", "the number of steps is ignored", mend, r"[(,=] *\d+ *[,)]")
+    if mistake := attempt(misstep, subject.parts["descend"], probe()):
+        return Cause(*mistake)
     steps = [attempt(measure_step, subject.parts["descend"], probe(n, m)) for n, m in SIZES]
     if not (steps[0] and steps[1]):
         what = "the penalty's part of a step is not proportional to w"

@@ -80,6 +80,9 @@ def _ignores_the_bias(replay: Replay) -> bool:
 
 def _of_one_formula(error: Violated, replay: Replay) -> Cause:
     if replay.name == "predict":
+        if not set(np.ravel(error.got)) <= {0, 1} and np.all(error.got == np.round(error.got)):
+            mend = "Predict 1 where σ(z) > 0.5, and 0 elsewhere."
+            return Cause("prediction", "its labels are not all 0 or 1", mend, "round|int|sign")
         if not set(np.ravel(error.got)) <= {0, 1}:
             return Cause(
                 "prediction",

@@ -86,6 +86,9 @@ BUGS = {
     "permuting_features_permutes_dw": {"cost": cost_plus(lambda w, X, Y: w[0, 0] ** 2 / 100)},
     "flipping_labels_mirrors_parameters": {"cost": cost_plus(lambda w, X, Y: Y.mean() / 100)},
     "steps_follow_the_gradient": {"descend": reference(l2=0.01).descend},
+    "more_steps_go_further": {
+        "descend": lambda X, Y, **_: logistic.descend(X, Y, learning_rate=0.1, steps=9)
+    },
     "training_takes_finite_logs": {"descend": logging_labels},
     "recorded_cost_is_right": {"last_cost": lambda *a, **k: RIGHT.last_cost(*a, **k) * 1.02},
     "fit_reaches_the_optimum": {"fit": reference(l2=30).fit},

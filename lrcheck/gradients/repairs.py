@@ -121,7 +121,7 @@ def _factor(
     alone = int(np.count_nonzero(mask * problem.claim.entries)) < 2
     for within in precision + min(_ROUND, abs(lack) / 4), precision:
         size, story = _recognise(abs(factor), within, problem)
-        rounded = math.copysign(size, factor)
+        rounded = -1.0 if abs(factor + 1) <= within else math.copysign(size, factor)
         cause = f"{subject} is {rounded:.7g} times the true one{story and ': '}{story}"
         cause += ", and the sign is wrong" if factor < 0 else ""
         cause = f"{subject} has the wrong sign" if rounded == -1 else cause

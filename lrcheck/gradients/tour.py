@@ -22,10 +22,12 @@ _OUTWARD = np.linspace(0, 2, 9)  # A solver with an easy task may take no furthe
 _CLEAR = 1e3  # Steps are the shortest that leave the noise this far below the discrepancy.
 _STEADY = 0.03  # A solver's error changes by more than this fraction between stations...
 _QUORUM = 0.75  # ...and a bug's keeps within it at this share of them.
+_FINEST = 4e-3  # With stations this close, or 200 steps apart, only a jump still looks rough.
 _SHORT = 1e-5  # A step this short rarely spans a kink of f.
 _SEAM = 0.05  # A solver's jumps are no smaller than this fraction of its error.
 _BINOMIAL = (1, 4, 6, 4, 1)  # The weight of each station in a fourth difference.
-_SHARED = 10  # Where the claim jumps this many times further, f is meant to have a kink.
+_SLIGHT = 5e-3  # The claim may itself come from a solver, if it is off by no more than this...
+_SHARED = 10  # ...and does not jump this many times further, as it would at a kink of f.
 
 
 class Tour:
@@ -64,9 +66,9 @@ class Tour:
 
     def _zoom(self, stations: Vector) -> bool:
         """Close in on the roughest stretch of the path, for as long as it stays rough."""
-        # Long steps blur f's kinks but not the claim's, so that each would look like a seam.
-        step = self._reading.step
-        finest, most_shared = (200 * step, _SHARED) if step < _SHORT else (8 * step, 1 / 2)
+        step = self._reading.step  # Long steps blur f's kinks but not the claim's.
+        may_share = step < _SHORT and self._lack < _SLIGHT * self._line.effect
+        finest, most_shared = min(200 * step, _FINEST), _SHARED if may_share else 1 / 2
         while True:
             lacks, errors, claims, _ = self._visit(stations)
             jumps = np.abs(np.diff(lacks, 4)) - np.convolve(errors, _BINOMIAL, "valid") / 2

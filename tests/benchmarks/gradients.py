@@ -51,7 +51,7 @@ def score_ours(problems, seeds):
     right = len(problems) - len({name for name, _, _ in misses})
     print("| Fully right | Seeds | Median calls for a pass | Cause named | None | Another |")
     print("|---|---|---|---|---|---|")
-    shares = " | ".join(f"{causes[k] / causes.total():.1%}" for k in ("right", "none", "other"))
+    shares = f"{causes['right'] / causes.total():.1%} | {causes['none']} | {causes['other']}"
     print(f"| {right} of {len(problems)} | {len(seeds)} | {median(calls):g} | {shares} |\n")
     for (name, kind, verdict), count in misses.items():
         print(f"- {name}, {kind}: {verdict} on {count} of {len(seeds)} seeds")

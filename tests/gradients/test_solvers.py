@@ -84,3 +84,12 @@ def test_a_kink_that_the_claim_shares_is_no_seam():
 
     with pytest.raises(Mismatch):
         check_gradient(f, grad, X)
+
+
+def test_a_loose_solver_in_the_gradient_is_inconclusive():
+    def grad(a):
+        u = _fixed_point(a, 1e-3)
+        return -u / (1 + a + np.sin(u))
+
+    report = report_of(lambda a: _fixed_point(a, 1e-14).sum(), grad, [0.6, 1.1, 1.7])
+    assert report.verdict == "inconclusive"

@@ -244,6 +244,8 @@ def test_one_wrong_entry_among_many_is_named(weight, factor):
         ("normal_tail", 2, "two swapped"),
         ("normal_tail", 2, "decay forgotten"),
         ("oscillation", 3, "two swapped"),
+        ("relu_network", 17, "two swapped"),
+        ("hidden_float32_with_float64_penalty", 6, "two swapped"),
     ],
 )
 def test_an_error_near_the_noise_is_caught(name, seed, kind):

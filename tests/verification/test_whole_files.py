@@ -1,4 +1,4 @@
-"""Faults that lie between functions: in the loop, the wrapper or the class around right formulas."""
+"""Faults in the loop, the wrapper or the class around right formulas."""
 
 import pytest
 

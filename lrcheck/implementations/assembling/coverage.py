@@ -6,7 +6,7 @@ from enum import IntEnum
 from typing import NamedTuple
 
 from lrcheck.implementations.assembling.describing import Inferred
-from lrcheck.implementations.calling.callees import Callee, Home
+from lrcheck.implementations.calling.callees import REQUIRED, Callee, Home
 from lrcheck.implementations.calling.roles import is_called
 from lrcheck.implementations.definitions import Definitions
 from lrcheck.implementations.guards import Stalled
@@ -33,6 +33,7 @@ _SHOWS = {
 }
 _EXPERIMENTS = r"split|load|curve|cross_?val|fold|tune|search|experiment"
 _TOOLS = r"(scal|normali[sz]|standardi[sz]|encod|transform|vectori[sz])er$"
+_USUAL_INPUTS = range(2, 6)  # X and Y, and up to a start, a rate and steps
 _PARTS = r"predict|^_*(step|update)"
 
 
@@ -87,8 +88,9 @@ def _weight(
     wraps = any(callee.calls(user) for user in users if user.named(TRAINS))
     gradients = (found.callee for found in state.evaluators if "dw" in found.outputs)
     descends = callee.loops and any(map(callee.calls, gradients)) and not state.trainers
-    takes_data = sum(slot.home == Home.PARAMETER for slot in callee.slots) > 2
-    if (is_stuck and not wraps) or (descends and takes_data) or _is_missed(callee, state, shown):
+    required = sum(s.home == Home.PARAMETER and s.default is REQUIRED for s in callee.slots)
+    should_have_run = descends and not error and required in _USUAL_INPUTS
+    if (is_stuck and not wraps) or should_have_run or _is_missed(callee, state, shown):
         return Weight.GAP
     is_named = expected(callee) or callee.named(TRAINS)
     is_part = is_stuck or descends or callee.named(_PARTS) or (is_logistic and is_named)

@@ -108,7 +108,7 @@ class Call:
 
 def before_scaling(X: Array) -> Array:
     """Features with a mean of 1 and a deviation of 2, if X is standardised."""
-    return np.add(2 * X, 1)
+    return np.asarray(2 * X + 1)
 
 
 def leaves(value: object, path: Path = ()) -> Iterator[tuple[Path, Array | None]]:

@@ -81,8 +81,9 @@ def unlearned(fit: Trainer) -> str:
 
 
 def _is_named(fit: Trainer) -> bool:
-    """Whether names vouch for every input."""
-    return all(hint(slot, fit.callee, {}) == role for slot, role in fit.call.roles.items())
+    """Whether names vouch for every input, and it has steps to take or a solver to run."""
+    are_named = all(hint(slot, fit.callee, {}) == role for slot, role in fit.call.roles.items())
+    return are_named and bool(fit.call.slot("steps") or fit.callee.uses(SOLVERS))
 
 
 def _useful_settings(call: Call, is_noisy: bool) -> list[tuple[float, int, int]]:

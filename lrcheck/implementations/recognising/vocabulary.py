@@ -17,7 +17,9 @@ QUANTITIES = {
     "hessian": r"hess",
     "predict": r"predict|classif",
 }
-TRAINS = r"fit|train|optimi[sz]|descen[td]|ascent|learn|newton|sgd|(^|_)gd($|_)"
+TRAINS = (
+    r"fit|train|optimi[sz]|descen[td]|ascent|learn(?!ing_?(curve|rate))|newton|sgd|(^|_)gd($|_)"
+)
 SOMETHING_ELSE = r"mse|mae|squar|linear|ridge_reg|svm|percep|brier|numer|approx|check|accura"
 DRAWS = r"plot|draw|show|visuali"
 _CHORES = (

@@ -24,6 +24,7 @@ from tests.symbolic.examples import (
     p,
     product,
     q,
+    size,
     total,
     u,
     x,
@@ -76,6 +77,14 @@ INSIDE = [
     claim(D(total(A[i]) + Sum(A[i], (i, 0, m)), A[k]), "=", 2 - delta(k, 0)),
     claim(total(Abs(i - 1)), "=", total(i - 1)),
     claim(sqrt(u * (u + 1) * c), "=", sqrt(u) * sqrt(u + 1) * sqrt(c)),
+    claim(total((B[i] - 1) * (B[i] - 3)), "=", 0, among(B[i], 1, 3)),
+    claim(total(2**i, i, size), "=", 2 ** (size + 1) - 2),
+    claim(total(2**i) / x, "=", (2 ** (m + 1) - 2) / x),
+    claim(total(2**i * Abs(x)), "=", (2 ** (m + 1) - 2) * x, x > 0),
+    claim(total(Abs(A[i])), "=", total(A[i]), A[j] > 0, x > 0),
+    claim(total(Abs(A[i])) + B[0], "=", total(A[i]) + B[0], A[j] > 0, j >= 1),
+    claim(A[1], "<", A[2], A[i] < A[i + 1]),
+    claim(log(p / q), "<=", p / q - 1),
 ]
 
 OUTSIDE = [
@@ -100,7 +109,9 @@ OUTSIDE = [
     claim(Abs(total(log(A[i])) ** 2), "=", total(log(A[i])) ** 2),
     claim(sp.Mul(x + 1, x + 1, evaluate=False), "=", x + 1),
     claim(x**a, "=", 1, Eq(x, 0), a < 0),
+    claim(Piecewise((0, Eq(c, 0)), (Abs(c) ** 2, True)), "=", c**2),
     # Signs.
+    claim(total(A[i] ** 2) * total(B[i] ** 2) * total(A[i] * B[i]), ">=", 0),
     claim(x**2 + x * y, ">=", 0),
     claim(x**2 + x + x * y**2 / (1 + y**2), ">", 0),
     claim(total(Piecewise((5, Eq(A[i], 0)), (2, True))), "=", 2 * m),
@@ -149,7 +160,12 @@ OUTSIDE = [
     claim(product(1 + delta(i, 1)), "=", 1),
     claim(total(delta(i, 2), i, even), "=", 0),
     claim(total((1 + (-1) ** i) * 2**i, i, even), "=", 0),
+    # Induction, whose step must hold at every size.
+    claim(total(2**i), "=", 2 ** (m + 1) - 3 + Min(m, 5), m >= 5),
+    claim(total(2**i), "=", sp.Add(2 ** (m + 1) - 2, 1 / (m - 3), -1 / (m - 3), evaluate=False)),
     # Hypotheses, and whom they are about.
+    claim(total(B[i]), "=", -m, among(B[i], -1, 1)),
+    claim(Sum(A[i], (i, -1, 1)), "=", 0, Eq(A[k], 0), k**2 >= 1),
     claim(Abs(A[1, 1]), "=", A[1, 1], A[i] > 0),
     claim(Abs(B[1]), "=", B[1], A[i] > 0),
     claim(total(Abs(A[i])), "=", total(A[i]), A[m] > 0),
@@ -160,6 +176,7 @@ OUTSIDE = [
     # Calculus.
     claim(D(A[k], k), "=", 0),
     claim(D(A[1, 1], A[1]), "=", 1),
+    claim(D(A[B[1]], B[1]), "=", delta(B[1], 1)),
     claim(D(Min(x, 3), x), "=", Piecewise((1, x < -3), (0, True))),
     claim(D(sp.conjugate(c), c), "=", 1),
     claim(sp.Subs(A[1] + B[1], A[1], 0), "=", 0),

@@ -250,6 +250,30 @@ RIGHT = {
         """,
         "the mean of the loss",
     ),
+    "batches that are larger than our data": (
+        """
+        def fit(X, y, lr, epochs, batch_size=64):
+            w = np.zeros(X.shape[1])
+            for _ in range(epochs):
+                for i in range(len(y) // batch_size):
+                    rows = slice(i * batch_size, (i + 1) * batch_size)
+                    w -= lr * X[rows].T @ (sigmoid(X[rows] @ w) - y[rows]) / batch_size
+            return w
+        """,
+        "fit(X, y",
+    ),
+    "batches that are a little larger than the probe": (
+        """
+        def fit(X, y, lr, epochs, batch_size=10):
+            w = np.zeros(X.shape[1])
+            for _ in range(epochs):
+                for i in range(0, len(y), batch_size):
+                    x, t = X[i : i + batch_size], y[i : i + batch_size]
+                    w -= lr * x.T @ (sigmoid(x @ w) - t) / len(t)
+            return w
+        """,
+        "fit(X, y",
+    ),
     "a trainer that needs both classes": (
         """
         def fit(X, y, lr, epochs):

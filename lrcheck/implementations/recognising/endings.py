@@ -5,6 +5,7 @@ from math import isclose, log
 
 import numpy as np
 
+from lrcheck.implementations.calling.callees import Callee
 from lrcheck.implementations.calling.calls import Call
 from lrcheck.implementations.calling.parts import Evidence
 from lrcheck.implementations.calling.roles import hint
@@ -22,7 +23,8 @@ from lrcheck.logistic import propagate
 
 # (rate, steps, copies of the data): for Newton, for means, for sums or SGD, and for a tiny rate
 _FIT_SETTINGS = ((1.0, 20, 1), (0.5, 150, 1), (0.02, 150, 1), (0.02, 1500, 1), (0.001, 500, 25))
-_MANY_COPIES = 25
+_MANY_COPIES = 32  # 1,280 examples fill a whole number of the usual batches
+_FULL_BATCHES = ((0.1, 100, _MANY_COPIES), (0.005, 100, _MANY_COPIES))  # for means, and for sums
 # Only so small a rate quiets the noise of examples drawn at random: by epochs, and one a step.
 _QUIET_SETTINGS = ((0.003, 300, 1), (0.003, 12_000, 1))
 _SAMPLES = r"\b(randint|integers|choice|randrange|sample|uniform)\b"
@@ -30,6 +32,9 @@ _AT_OPTIMUM = 1e-6
 _SETTLED = 1e-3  # training that gains less than this share in twice the steps has ended
 # Code with these words may rightly end elsewhere than at the optimum of the data it is given.
 _EXCUSES = RESCALES + r"|split|valid|class_w|balanc|\bsign\b|l1|tol|patience|smooth|poly"
+
+
+Settings = tuple[float, int, int]
 
 
 class Undecided(Unavailable):
@@ -44,9 +49,9 @@ def by_its_end(trainers: list[Trainer], patience: Patience) -> Trainer | None:
         or trainers[0].callee.uses(SOLVERS)
     ):
         return None
-    ends: dict[tuple[float, int, int], float] = {}
-    is_noisy = trainers[0].callee.uses(_SAMPLES)
-    for settings in _useful_settings(trainers[0].call, is_noisy):
+    ends: dict[Settings, float] = {}
+    extra = _extra_settings(trainers[0].callee)
+    for settings in _useful_settings(trainers[0].call, extra):
         fits = [replace(trainer, fit_settings=settings) for trainer in trainers]
         excesses = [patience.attempt(_excess_cost, fit) for fit in fits]
         ran = [(excess, i) for i, excess in enumerate(excesses) if excess is not None]
@@ -57,7 +62,7 @@ def by_its_end(trainers: list[Trainer], patience: Patience) -> Trainer | None:
             return replace(fits[best], evidence=Evidence.RIGHT)
         if ran and ends[settings] < log(2) - training_set()[2]:
             trainers = [trainers[best]]  # Only the right call is likely to lower the cost.
-        elif len(ends) > 2 + len(_QUIET_SETTINGS) * is_noisy or not trainers[0].call.slot("rate"):
+        elif not extra and (len(ends) > 2 or not trainers[0].call.slot("rate")):
             break
     callee, steps = trainers[0].callee, trainers[0].call.slot("steps")
     if not (callee.named(TRAINS) or (steps and hint(steps, callee, {}) == "steps")):
@@ -86,13 +91,17 @@ def _is_named(fit: Trainer) -> bool:
     return are_named and bool(fit.call.slot("steps") or fit.callee.uses(SOLVERS))
 
 
-def _useful_settings(call: Call, is_noisy: bool) -> list[tuple[float, int, int]]:
+def _extra_settings(callee: Callee) -> list[Settings]:
+    return [*_FULL_BATCHES * callee.uses("batch"), *_QUIET_SETTINGS * callee.uses(_SAMPLES)]
+
+
+def _useful_settings(call: Call, extra: list[Settings]) -> list[Settings]:
     """Those that differ in something that we can set. Copies stand in for a rate that we cannot."""
     has_rate, has_steps = bool(call.slot("rate")), bool(call.slot("steps"))
+    plain = [settings for settings in _FIT_SETTINGS if settings[2] == 1 or not has_rate]
     distinct = {
         (rate * has_rate, steps * has_steps, copies): (rate, steps, copies)
-        for rate, steps, copies in (*_FIT_SETTINGS, *_QUIET_SETTINGS * is_noisy)
-        if copies == 1 or not has_rate
+        for rate, steps, copies in (*plain, *extra)
     }
     return list(distinct.values())
 

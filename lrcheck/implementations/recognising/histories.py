@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
+from lrcheck.implementations.calling.callees import Outcome
 from lrcheck.implementations.calling.calls import Path, follow, leaves, numbers
 from lrcheck.implementations.calling.parts import Scale
 from lrcheck.implementations.formulas import SQUARED, Match, Mistake, formulas, probe
-from lrcheck.implementations.guards import attempt
 from lrcheck.implementations.recognising.outputs import judged
 from lrcheck.implementations.recognising.training import RATE, Trainer
 from lrcheck.implementations.record import Array, Misshapen, Penalty
@@ -47,14 +47,20 @@ def find(trainer: Trainer, penalty: Penalty) -> History | None:
     sample = probe()
     if not trainer.callee.uses(r"\blog|cost|loss"):
         return None
-    runs = [attempt(_last_values, trainer, X, Y) for X, Y in sample.data]
-    if not all(runs):
-        return None
+    outcomes: list[Outcome] = []
+    runs: list[dict[Path, float]] = []
+    for X, Y in sample.data:
+        outcomes.append(trainer.outcome(X, Y, learning_rate=RATE, steps=STEPS))
+        runs.append(_last_values(trainer, outcomes[-1]))
+        if not runs[-1]:
+            return None
     shared = {field.name: getattr(trainer, field.name) for field in fields(trainer)}
-    totals = [_totals(trainer, steps, penalty) for steps in (STEPS, STEPS - 1)]
+    after = [trainer.parameters(outcome, sample.n) for outcome in outcomes]
+    before = [trainer(X, Y, learning_rate=RATE, steps=STEPS - 1) for X, Y in sample.data]
+    totals = [_totals(ends, penalty) for ends in (after, before)]
     odd = None
-    for path in runs[0] or ():
-        values = np.array([run.get(path, np.nan) for run in runs if run])
+    for path in runs[0]:
+        values = np.array([run.get(path, np.nan) for run in runs])
         if not np.ptp(values) > 0:
             continue
         if match := _match(values, [table for both in totals for table in both]):
@@ -68,11 +74,10 @@ def find(trainer: Trainer, penalty: Penalty) -> History | None:
     return odd
 
 
-def _last_values(trainer: Trainer, X: Array, Y: Array) -> dict[Path, float]:
+def _last_values(trainer: Trainer, outcome: Outcome) -> dict[Path, float]:
     """The last number of each scalar or history that training leaves, but for the parameters."""
-    outcome = trainer.outcome(X, Y, learning_rate=RATE, steps=STEPS)
     found = dict(leaves(outcome._replace(arguments={})))
-    sizes = (len(X), len(X) + 1, Y.size)  # of a gradient or a prediction
+    sizes = (probe().n, probe().n + 1, probe().m)  # of a gradient or a prediction
     return {
         path: float(leaf.flat[-1])
         for path, leaf in found.items()
@@ -81,11 +86,10 @@ def _last_values(trainer: Trainer, X: Array, Y: Array) -> dict[Path, float]:
     }
 
 
-def _totals(trainer: Trainer, steps: int, penalty: Penalty) -> list[dict[Any, Array]]:
-    """The summed loss after so many steps under each mistake, without and with the penalty."""
+def _totals(ends: list[tuple[Array, float]], penalty: Penalty) -> list[dict[Any, Array]]:
+    """The summed loss at these parameters, under each mistake, without and with the penalty."""
     rows, penalties = [], []
-    for X, Y in probe().data:
-        w, b = trainer(X, Y, learning_rate=RATE, steps=steps)
+    for (w, b), (X, Y) in zip(ends, probe().data, strict=True):
         missed = abs(sigmoid(w.T @ X + b) - Y).sum(keepdims=True)[0]  # times -log ε, if swapped
         rows.append(formulas("cost", w, b, X, Y) | {SWAPPED: missed})
         penalties.append(Y.size * penalty.cost(w, b, Y.size))

@@ -102,7 +102,8 @@ def _has_new_hints(callee: Callee, state: Recognition) -> bool:
 
 def _trainer(callee: Callee, state: Recognition) -> bool:
     has_rate = "rate" in (hint(slot, callee, {}) for slot in callee.slots)
-    if expected(callee) - ({"dw"} if has_rate else set()):
+    is_plainly_one = has_rate and _seems_to_train(callee, state)
+    if not is_plainly_one and expected(callee) - ({"dw"} if has_rate else set()):
         return False
     is_a_helper = any(user.calls(callee) for user in state.understood)
     if is_a_helper and not (has_rate or callee.named(TRAINS)):

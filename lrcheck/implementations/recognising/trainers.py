@@ -28,7 +28,7 @@ from lrcheck.implementations.recognising.training import (
     misstep,
     start,
 )
-from lrcheck.implementations.recognising.vocabulary import SOLVERS
+from lrcheck.implementations.recognising.vocabulary import SOLVERS, is_named_otherwise
 
 _ROLES = ("w", "b", "X", "Y", "steps", "rate", "l2", "m", "d", "tolerance", "spare")
 _WEIGHTS = r"^_?w|theta|beta|coef|param"
@@ -37,6 +37,7 @@ _MAX_PRICE = 2  # training is slow, so only likely assignments are tried
 _MAX_LINES = 300_000  # about a second of training
 _MAX_LINES_A_STEP = 1_500  # a step by loops over the probe runs about 500
 _MAX_FITS = 4  # ways of calling that are given a whole training run
+_MOST = 20  # examples on which a step is checked
 _MAX_SHRINKAGE = 0.5  # a "step" that loses most of w is a gradient, not a step
 
 
@@ -61,7 +62,9 @@ def recognise(callee: Callee, context: Context, fixed: Mapping[Slot, Any]) -> Tr
         mistaken += [found] if found else []
         if trainers and all(hint(slot, callee, {}) == role for slot, role in roles.items()):
             break  # The names leave no doubt that this is the call.
-    return mistaken[0] if mistaken else by_its_end(ran[:_MAX_FITS], Patience())
+    if mistaken or is_named_otherwise(callee):
+        return next(iter(mistaken), None)
+    return by_its_end(ran[:_MAX_FITS], Patience())
 
 
 def first_that_runs(callee: Callee, context: Context) -> Trainer | None:
@@ -153,6 +156,8 @@ def _by_its_steps(trainers: list[Trainer]) -> Trainer | None:
             mistaken = mistaken or (trainer, Step(0, 0, 0, 0, STALE))
             continue
         if step and _is_descent(step):
+            if trainer.callee.uses("batch") and not attempt(measure_step, trainer, probe(m=_MOST)):
+                return None  # Its batches are smaller than some of the problems to come.
             return replace(trainer, evidence=Evidence.RIGHT)
         if step and abs(step.bias_size) < abs(step.size) * 1e-6:
             if trainer.has_a_bias and not _may_leave_it(trainer):

@@ -44,14 +44,14 @@ class Trainer:
 
     def __call__(self, X: Array, Y: Array, **settings: Any) -> tuple[Array, float]:
         """`fit` if there are settings for it, and otherwise `descend`."""
-        return self._parameters(self.outcome(X, Y, **settings), len(X))
+        return self.parameters(self.outcome(X, Y, **settings), len(X))
 
     def outcome(self, X: Array, Y: Array, **settings: Any) -> Outcome:
         """Of the last call. A function that takes a single step is called once for each."""
         outcome = self.call.checked(self.values(X, Y, **settings))
         takes_one_step = not self.call.slot("steps") and not self.fit_settings
         for _ in range(settings["steps"] - 1 if takes_one_step else 0):
-            reached = self._parameters(outcome, len(X))
+            reached = self.parameters(outcome, len(X))
             outcome = self.call.checked(self.values(X, Y, start=reached, **settings))
         return outcome
 
@@ -108,7 +108,7 @@ class Trainer:
     def changing(self, change: Callable[[Call], Call]) -> "Trainer":
         return replace(self, call=change(self.call))
 
-    def _parameters(self, outcome: Outcome, n: int) -> tuple[Array, float]:
+    def parameters(self, outcome: Outcome, n: int) -> tuple[Array, float]:
         found = [follow(outcome, path) for path in self.paths]
         if any(part is None for part in found):
             raise Misshapen("the result of training is None")

@@ -17,8 +17,8 @@ from lrcheck.implementations.definitions import Definitions
 from lrcheck.implementations.guards import attempt, quiet
 from lrcheck.implementations.recognising import histories
 from lrcheck.implementations.recognising.activations import Activation
-from lrcheck.implementations.recognising.evaluators import Evaluator
 from lrcheck.implementations.recognising.recognition import recognise
+from lrcheck.implementations.recognising.searching import Evaluator
 from lrcheck.implementations.recognising.state import Recognition
 from lrcheck.implementations.recognising.training import Trainer
 from lrcheck.implementations.recognising.vocabulary import TRAINS

@@ -10,7 +10,7 @@ from lrcheck.implementations.calling.callees import REQUIRED, Callee, Home
 from lrcheck.implementations.calling.roles import is_called
 from lrcheck.implementations.definitions import Definitions
 from lrcheck.implementations.guards import Stalled
-from lrcheck.implementations.recognising import endings, evaluators
+from lrcheck.implementations.recognising import endings, searching
 from lrcheck.implementations.recognising.state import Recognition
 from lrcheck.implementations.recognising.vocabulary import (
     DRAWS,
@@ -138,7 +138,7 @@ def _is_missed(callee: Callee, state: Recognition, shown: set[str]) -> bool:
     if len(names) > 2 and names in signatures:
         return len(shown) < 2
     # A second cost or gradient counts if it takes all the data, since it may be the one in use.
-    _, roles = next(evaluators.role_assignments(callee, state.context.names), (0, {}))
+    _, roles = next(searching.role_assignments(callee, state.context.names), (0, {}))
     return (
         bool(expected(callee) & {"cost", "dw"})
         and {"w", "X", "Y"} <= set(roles.values())

@@ -8,7 +8,7 @@ from itertools import product
 from lrcheck.implementations.assembling import penalties
 from lrcheck.implementations.calling.calls import Call
 from lrcheck.implementations.calling.parts import Evidence, Part, Scale
-from lrcheck.implementations.recognising.evaluators import Evaluator
+from lrcheck.implementations.recognising.searching import Evaluator
 from lrcheck.implementations.recognising.state import Recognition
 from lrcheck.implementations.recognising.vocabulary import expected
 

@@ -15,7 +15,8 @@ from lrcheck.implementations.calling.parts import Part
 from lrcheck.implementations.calling.roles import hint
 from lrcheck.implementations.formulas import probe
 from lrcheck.implementations.guards import attempt
-from lrcheck.implementations.recognising.training import RATE, STEPS, Trainer, measure_step, misstep
+from lrcheck.implementations.recognising.steps import measure_step, misstep
+from lrcheck.implementations.recognising.training import RATE, STEPS, Trainer
 from lrcheck.implementations.record import Array, Penalty
 
 STRENGTH = 3.0  # the λ that we pass: unlike 1 and 2, it tells λ from λ², 2λ and 1
@@ -164,7 +165,7 @@ def _sets_the_penalty(name: str, part: Penalised, slot: Slot) -> bool:
     if name == "descend" and is_other and slot.name != "C":
         return False
     parts = [setting(part, slot, value) for value in (1.0, STRENGTH)]
-    if name == "descend":  # Two runs rule most slots out, and to measure takes twenty-four.
+    if isinstance(part, Trainer):  # Two runs rule most slots out, and to measure takes twenty-four.
         runs = (partial(one, *probe().data[0], learning_rate=RATE, steps=STEPS) for one in parts)
         ends = list(map(attempt, runs))
         if not (ends[0] and ends[1]) or np.array_equal(ends[0][0], ends[1][0]):

@@ -11,7 +11,7 @@ from lrcheck.implementations.calling.calls import Call, numbers
 from lrcheck.implementations.calling.layouts import Layout
 from lrcheck.implementations.calling.parts import Evidence
 from lrcheck.implementations.guards import attempt
-from lrcheck.implementations.recognising.suspects import is_a_fault
+from lrcheck.implementations.recognising.blame import is_a_fault
 from lrcheck.implementations.record import Array, Changed, Misshapen
 
 _SAMPLE = np.array([[-1.5, 0.25, 2.0], [0.5, 1.0, -0.75]])

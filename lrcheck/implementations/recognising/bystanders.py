@@ -3,7 +3,7 @@
 from lrcheck.implementations.calling.callees import Callee
 from lrcheck.implementations.calling.parts import Evidence
 from lrcheck.implementations.calling.roles import is_called
-from lrcheck.implementations.recognising.evaluators import Evaluator
+from lrcheck.implementations.recognising.searching import Evaluator
 from lrcheck.implementations.recognising.state import Recognition
 from lrcheck.implementations.recognising.training import Trainer
 from lrcheck.implementations.recognising.vocabulary import LOGISTIC, expected, is_named_otherwise

@@ -120,9 +120,8 @@ def _has_settled(fit: Trainer, excess: float) -> bool:
 def _is_under_control(fit: Trainer) -> bool:
     call, callee = fit.call, fit.callee
     is_guess = any(r == "spare" and not hint(s, callee, {}) for s, r in call.roles.items())
-    return bool(call.slot("rate") and call.slot("steps")) and not (
-        is_guess or callee.uses(_EXCUSES)
-    )
+    has_an_excuse = is_guess or callee.uses(_EXCUSES)
+    return bool(call.slot("rate") and call.slot("steps")) and not has_an_excuse
 
 
 def _stops_short(fit: Trainer, excess: float) -> bool:

@@ -15,10 +15,12 @@ from lrcheck.implementations.recognising import (
     activations,
     bystanders,
     evaluators,
+    suspect_trainers,
     suspects,
     trainers,
 )
-from lrcheck.implementations.recognising.evaluators import Context, Evaluator
+from lrcheck.implementations.recognising.evaluators import Context
+from lrcheck.implementations.recognising.searching import Evaluator
 from lrcheck.implementations.recognising.state import Recognition
 from lrcheck.implementations.recognising.training import Trainer, intercept_switch
 from lrcheck.implementations.recognising.vocabulary import (
@@ -111,7 +113,7 @@ def _trainer(callee: Callee, state: Recognition) -> bool:
     if not (callee.loops or callee.uses(SOLVERS) or has_rate or len(callee.slots) > 3):
         return False
     functions = _functions_for(callee, state)
-    if _add(suspects.deaf_wrapper(callee, state.context, state.trainers), state):
+    if _add(suspect_trainers.deaf_wrapper(callee, state.context, state.trainers), state):
         return True
     if not _add(trainers.recognise(callee, state.context, functions), state):
         return False
@@ -130,10 +132,11 @@ def _suspect(callee: Callee, state: Recognition) -> bool:
         if right := [one for one in state.trainers if one.evidence == Evidence.RIGHT]:
             # Beside one that works, a trainer that crashes may just want other input.
             inner = next((one for one in right if callee.calls(one.callee)), None)
-            return _add(inner and suspects.wrapper(callee, state.context, inner), state)
+            return _add(inner and suspect_trainers.wrapper(callee, state.context, inner), state)
         uses_the_gradient = state.is_done_right("dw") and any(map(callee.calls, state.understood))
         functions = _functions_for(callee, state)
-        return _add(suspects.trainer(callee, state.context, functions, uses_the_gradient), state)
+        found = suspect_trainers.trainer(callee, state.context, functions, uses_the_gradient)
+        return _add(found, state)
     lacking = {name for name in ("cost", "dw", "predict") if not state.is_done_right(name)}
     return _add(suspects.evaluator(callee, state.context, lacking), state)
 

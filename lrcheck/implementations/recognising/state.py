@@ -5,7 +5,8 @@ from dataclasses import dataclass, field
 from lrcheck.implementations.calling.callees import Callee
 from lrcheck.implementations.calling.parts import Evidence
 from lrcheck.implementations.recognising.activations import Activation
-from lrcheck.implementations.recognising.evaluators import Context, Evaluator
+from lrcheck.implementations.recognising.evaluators import Context
+from lrcheck.implementations.recognising.searching import Evaluator
 from lrcheck.implementations.recognising.training import Trainer
 
 

@@ -18,16 +18,8 @@ from lrcheck.implementations.formulas import STALE, probe, training_set
 from lrcheck.implementations.guards import Patience, attempt
 from lrcheck.implementations.recognising.endings import by_its_end
 from lrcheck.implementations.recognising.evaluators import Context
-from lrcheck.implementations.recognising.training import (
-    RATE,
-    STEPS,
-    Step,
-    Trainer,
-    is_bias,
-    measure_step,
-    misstep,
-    start,
-)
+from lrcheck.implementations.recognising.steps import Step, measure_step, misstep
+from lrcheck.implementations.recognising.training import RATE, STEPS, Trainer, is_bias, start
 from lrcheck.implementations.recognising.vocabulary import SOLVERS, is_named_otherwise
 
 _ROLES = ("w", "b", "X", "Y", "steps", "rate", "l2", "m", "d", "tolerance", "spare")

@@ -4,6 +4,7 @@ import re
 import traceback
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
+from functools import partial
 from typing import Any
 from unittest.mock import patch
 
@@ -11,9 +12,10 @@ import numpy as np
 
 from lrcheck import logistic
 from lrcheck.implementations.calling.calls import leaves
-from lrcheck.implementations.formulas import probe, training_set
+from lrcheck.implementations.formulas import training_set
 from lrcheck.implementations.guards import Stalled, variables
 from lrcheck.implementations.recognising import histories
+from lrcheck.implementations.recognising.steps import ignores_steps
 from lrcheck.implementations.recognising.training import FAR_FROM_OPTIMUM, NEAR_OPTIMUM, RATE, STEPS
 from lrcheck.implementations.record import Array
 from lrcheck.properties.logistic.examples import OBLONG, SATURATED
@@ -42,12 +44,8 @@ _LEEWAY = 4  # a number of steps that was enough on one data set may be a little
 @holds_for("descend", every=1000, fixed=0)
 def more_steps_go_further(subject: Subject, problem: Problem) -> None:
     """Far from the optimum, twice the steps give other parameters."""
-    X, Y = probe().data[0]
-    few, many = (
-        _trained(subject, "descend", X, Y, learning_rate=RATE, steps=k) for k in (STEPS, 2 * STEPS)
-    )
-    if np.array_equal(few, many):
-        raise Violated("descend", UNMOVED, many, f"other than after {STEPS}", problem)
+    if ignores_steps(partial(subject.call, "descend")):
+        raise Violated("descend", UNMOVED, f"as after {STEPS}", "another value", problem)
 
 
 @holds_for("descend", every=8)

@@ -10,6 +10,7 @@ from tests.symbolic.examples import (
     A,
     B,
     R,
+    W,
     a,
     among,
     c,
@@ -111,7 +112,7 @@ OUTSIDE = [
     claim(x**a, "=", 1, Eq(x, 0), a < 0),
     claim(Piecewise((0, Eq(c, 0)), (Abs(c) ** 2, True)), "=", c**2),
     # Signs.
-    claim(total(A[i] ** 2) * total(B[i] ** 2) * total(A[i] * B[i]), ">=", 0),
+    claim(total(A[i] ** 2) * total(B[i] ** 2) * total(W[i] ** 3) + 1, ">=", 0),
     claim(x**2 + x * y, ">=", 0),
     claim(x**2 + x + x * y**2 / (1 + y**2), ">", 0),
     claim(total(Piecewise((5, Eq(A[i], 0)), (2, True))), "=", 2 * m),
@@ -162,7 +163,7 @@ OUTSIDE = [
     claim(total((1 + (-1) ** i) * 2**i, i, even), "=", 0),
     # Induction, whose step must hold at every size.
     claim(total(2**i), "=", 2 ** (m + 1) - 3 + Min(m, 5), m >= 5),
-    claim(total(2**i), "=", sp.Add(2 ** (m + 1) - 2, 1 / (m - 3), -1 / (m - 3), evaluate=False)),
+    claim(total(2**i), "=", sp.Add(2 ** (m + 1) - 2, 1 / A[m], -1 / A[m], evaluate=False)),
     # Hypotheses, and whom they are about.
     claim(total(B[i]), "=", -m, among(B[i], -1, 1)),
     claim(Sum(A[i], (i, -1, 1)), "=", 0, Eq(A[k], 0), k**2 >= 1),

@@ -119,12 +119,19 @@ def _decide(claim: Claim, limit: _Limit) -> Proof:
 
 
 def _conditions(claim: Claim) -> tuple[sp.Basic, ...]:
-    """What a proof rests on: for complex values if there is one, and otherwise for real ones."""
-    real = claim.with_real(readings.real_if_need_be(claim.everything))
-    if real.reals != claim.reals:
-        with suppress(Unsupported):
-            return claim.implied + establish(claim)
-    return real.implied + establish(real)
+    """What a proof rests on. One for real values alone is no proof about complex symbols."""
+    try:
+        return claim.implied + establish(claim)
+    except Unsupported:
+        real = claim.with_real(readings.undeclared(claim.everything))
+        if real.reals == claim.reals:
+            raise
+    establish(real)
+    names = ", ".join(map(str, sp.ordered(real.reals - claim.reals)))
+    raise Unsupported(
+        f"The claim holds for real {names}, but a symbol is complex unless it is declared. "
+        "Pass real=True to Symbol."
+    )
 
 
 def _refuted(found: Counterexample) -> Proof:

@@ -9,7 +9,7 @@ from lrcheck.symbolic import floats
 from lrcheck.symbolic.binding import Ends, variables
 from lrcheck.symbolic.functions import side
 
-# A claim with one of these is about complex numbers, so its symbols are not taken to be real.
+# A claim with one of these is about complex numbers, so it is no use to try real ones.
 _COMPLEX = sp.I, sp.conjugate, sp.arg, sp.re, sp.im
 
 
@@ -33,7 +33,7 @@ def real_anyway(written: sp.Basic, everything: sp.Tuple, relation: str) -> froze
     return variables(sp.Tuple(*orders, *kinks, *slopes, *sides, *arrays))
 
 
-def real_if_need_be(everything: sp.Tuple) -> frozenset[sp.Basic]:
+def undeclared(everything: sp.Tuple) -> frozenset[sp.Basic]:
     """The symbols about which nothing at all is declared."""
     names = () if everything.has(*_COMPLEX) else variables(everything)
     return frozenset(name for name in names if name.is_complex is None)

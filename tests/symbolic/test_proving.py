@@ -14,6 +14,14 @@ from tests.symbolic.examples import A, W, a, c, i, j, m, p, size, total, x, y
 
 PATIENCE = 120  # Seconds, so that a busy machine changes no verdict.
 PLAIN = outside.TWINS | later.TWINS
+ONLY_FOR_REALS = [
+    f"undeclared: {name}"
+    for name in (
+        *("log sigmoid", "softplus mirror", "the loss", "log softmax", "abs squared", "softsign"),
+        *("product of exponentials", "squashing correction", "cost in logits"),
+        "Poisson by its log rate",
+    )
+]
 
 
 def decide(lhs, rhs, relation="=", given=()):
@@ -41,7 +49,10 @@ def test_a_claim_in_plain_sympy_is_proved_and_its_twin_refuted(name):
     lhs, true, false = PLAIN[name]
     # Nothing says that its rate is positive, and it fails for a negative one.
     due = "refuted" if name == "undeclared: exponential likelihood" else "proved"
-    assert [decide(lhs, rhs).verdict for rhs in (true, false)] == [due, "refuted"]
+    proof = decide(lhs, true)
+    assert proof.verdict == ("unknown" if name in ONLY_FOR_REALS else due)
+    assert ("Pass real=True" in proof.reason) == (name in ONLY_FOR_REALS)
+    assert decide(lhs, false).verdict == "refuted"
 
 
 @pytest.mark.parametrize("example", examples.TRUE, ids=str)
@@ -95,7 +106,6 @@ plain, label = sp.IndexedBase("v"), sp.Idx("r", m)
         (softplus(plain[1]) - softplus(-plain[1]), plain[1], [kind(plain, sp.S.Reals)]),
         (sp.Max(abs(c) ** 2, 1), sp.Max(c**2, 1), [kind(c, sp.S.Reals)]),
         ((c + 1) ** 2, c**2 + 2 * c + 1, []),
-        (log(exp(c)), c, [kind(c, sp.S.Reals)]),
         (sp.diff(abs(c), c), sp.sign(c), [kind(c, sp.S.Reals), Ne(c, 0)]),
         (sp.diff(sp.Max(x, 0), x, 2), 0, [Ne(x, 0)]),
         (softplus(log(x)), log(1 + x), [x > 0, x + 1 > 0]),
@@ -128,6 +138,7 @@ P, Q = sp.symbols("P Q", commutative=False)
     ("lhs", "rhs", "given", "reason"),
     [
         (log(exp(w)), w, [], "No proof was found"),
+        (log(exp(c)), c, [], "holds for real c"),
         (sp.conjugate(c), c, [], "No proof was found"),
         (sp.re(c), c, [], "No proof was found"),
         (sp.Abs(exp(sp.I * c), evaluate=False), 1, [], "No proof was found"),

@@ -51,7 +51,7 @@ class Model:
 STORED = """
 class Model:
     def __init__(self, inputs, targets):
-        self.x, self.y = np.array(inputs), np.array(targets)
+        self.x, self.y = np.array(inputs), np.ravel(targets)
         self.n = len(self.x)
         self.w = np.zeros(self.x.shape[1])
     def cost(self): return losses(self.x @ self.w, self.y).sum() / self.n
@@ -107,6 +107,7 @@ FAULTS = {
     "replaces the weights": (CLASS, "w -= self.eta", "w = -self.eta"),
     "raises AttributeError": (CLASS, "X @ self.coef", "X @ self.weights"),
     "the option that sets the penalty": (CLASS, "eta, epochs, strafe\n", "eta, epochs, 0.0\n"),
+    "(2,) met (2, 1)": (STORED, "np.zeros(self.x.shape[1])", "np.zeros((self.x.shape[1], 1))"),
     "number of columns": (STORED, "len(self.x)", "self.x.shape[1]"),
     "whatever the data": (
         SOLVED,

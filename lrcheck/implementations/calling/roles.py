@@ -80,7 +80,7 @@ def assignments(
             return
         price, _, _, chosen = heapq.heappop(heap)
         if len(chosen) == len(slots):
-            yield price, {s: role for s, role in zip(slots, chosen, strict=True) if role != "unset"}
+            yield price, _given(dict(zip(slots, chosen, strict=True)))
             continue
         slot = slots[len(chosen)]
         for role, extra in prices[len(chosen)].items():
@@ -89,6 +89,14 @@ def assignments(
             fits = missing({*chosen, role}) < len(slots) - len(chosen)
             if fits and not is_taken and total <= _MAX_PRICE:
                 heapq.heappush(heap, (total, -len(chosen), next(turn), (*chosen, role)))
+
+
+def _given(roles: Roles) -> Roles:
+    """The slots that get a value. A constructor that has the data counts it for itself."""
+    has_data = any(role == "X" and slot.home == Home.CONSTRUCTOR for slot, role in roles.items())
+    counted = (s for s in roles if has_data and s.home == Home.ATTRIBUTE and s.default is ...)
+    unset = {slot for slot in counted if roles[slot] in ("m", "d", "n")}
+    return {slot: role for slot, role in roles.items() if role != "unset" and slot not in unset}
 
 
 def readings_of_names(callee: Callee, learned: dict[str, str]) -> list[dict[str, str] | None]:
@@ -145,7 +153,7 @@ def _prices(
 def _counts_examples(slot: Slot, callee: Callee) -> bool:
     """Whether the file sets it as in `n = len(X)` or `n, d = X.shape`."""
     name = rf"(?<![\w.])(self\.)?{re.escape(slot.name)}"
-    first_axis = rf"^\s*{name} *(= *(len\(|\S*(shape\[0\]|size))|, *[\w.]+ *= *\S*shape)"
+    first_axis = rf"^\s*{name} *(= *(len\(|\S*(shape\[0\]|[yY]\w*\.size))|, *[\w.]+ *= *\S*shape)"
     return bool(re.search(first_axis, callee.definitions.text, re.MULTILINE))
 
 

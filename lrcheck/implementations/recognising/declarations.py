@@ -48,8 +48,18 @@ def _shape(before: str, text: str) -> Shape | None:
 
 def _made(name: str, callee: Callee) -> Shape | None:
     """The shape of `self.name = np.zeros((n, 1))` in the constructor."""
-    values = (value for target, value in callee.setup.attribute_values() if target == name)
-    return _shape(r"(zeros|ones|randn?)\(+", " ".join(map(ast.unparse, filter(None, values))))
+    for target, value in callee.setup.attribute_values():
+        for node in ast.walk(value) if value and target == name else ():
+            match node:
+                case ast.Call(ast.Attribute(_, "zeros" | "ones"), [ast.Tuple([rows, columns]), *_]):
+                    return _by_its_ones(rows, columns)
+                case ast.Call(ast.Attribute(_, "rand" | "randn"), [rows, columns]):
+                    return _by_its_ones(rows, columns)
+    return None
+
+
+def _by_its_ones(rows: ast.expr, columns: ast.expr) -> Shape | None:
+    return COLUMN if ast.unparse(columns) == "1" else ROW if ast.unparse(rows) == "1" else None
 
 
 def _comments(callee: Callee) -> str:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from lrcheck.implementations.calling.callees import Callee, Slot
+from lrcheck.implementations.calling.callees import Callee, Home, Slot
 from lrcheck.implementations.calling.calls import Call, Path, leaves, numbers
 from lrcheck.implementations.calling.layouts import Layout, containers, layouts, variations
 from lrcheck.implementations.calling.parts import Evidence
@@ -42,6 +42,8 @@ def recognise(callee: Callee, context: Context, fixed: Mapping[Slot, Any]) -> Tr
         trainers = list(_trainers(callee, roles, context.text, fixed, patience))
         if any(map(callee.calls, context.course)):  # Flat labels would excuse rank-1 weights.
             trainers = [one for one in trainers if not _mixes_conventions(one.call.layout)]
+        if any(context.names.get(s.name) == "b" and s.home == Home.ATTRIBUTE for s in callee.slots):
+            trainers = [one for one in trainers if one.call.layout.bias == "separate"]
         trainers = [trainer for trainer in trainers if trainer.has_a_bias] or trainers
         found = _by_its_steps(trainers)
         if found and found.evidence == Evidence.RIGHT:

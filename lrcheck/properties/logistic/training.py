@@ -12,7 +12,7 @@ import numpy as np
 
 from lrcheck import logistic
 from lrcheck.implementations.calling.calls import leaves
-from lrcheck.implementations.formulas import training_set
+from lrcheck.implementations.formulas import probe, training_set
 from lrcheck.implementations.guards import Stalled, variables
 from lrcheck.implementations.recognising import histories
 from lrcheck.implementations.recognising.steps import ignores_steps
@@ -45,7 +45,8 @@ _LEEWAY = 4  # a number of steps that was enough on one data set may be a little
 def more_steps_go_further(subject: Subject, problem: Problem) -> None:
     """Far from the optimum, twice the steps give other parameters."""
     if ignores_steps(partial(subject.call, "descend")):
-        raise Violated("descend", UNMOVED, f"as after {STEPS}", "another value", problem)
+        theta = _trained(subject, "descend", *probe().data[0], learning_rate=RATE, steps=2 * STEPS)
+        raise Violated("descend", UNMOVED, theta, f"other than after {STEPS}", problem)
 
 
 @holds_for("descend", every=8)

@@ -66,9 +66,11 @@ def _sharpened(evidence: Evidence) -> Evidence:
     (line, reading), problem = evidence, evidence.line.problem
     if not reading.error / 2 < abs(reading.slope) < 2 * MARGIN * reading.error or reading.gap:
         return evidence
-    slopes = []
+    slopes, scale = [], problem.own_scale.copy()
+    scale[line.entries] = np.abs(line.direction)  # Far enough to cross any kink that the steps do.
     for stretch in np.linspace(0.6, 1, _REPLICAS):
-        if not (other := problem.moved_to(directions.displace(problem, reading.step / 2)[0])):
+        point = directions.displace(problem, reading.step / 2, scale)[0]
+        if not (other := problem.moved_to(point)):
             return evidence
         there = Line(other, line.entries, line.direction * stretch, line.eps)
         slopes.append(reading.repeat(there).slope / stretch)

@@ -75,8 +75,9 @@ def _read(line: Line, side: int, goal: float, noise: float) -> Reading:
     return coarse if near.flat or (near.excess > 0 and follows_trend) else near
 
 
-def _is_settled(reading: Reading) -> bool:
-    return not reading.flat and reading.excess <= 0
+def _may_stop(line: Line, best: Reading) -> bool:
+    """The longest steps are heard where f is flat, and before a single entry is accused."""
+    return not best.flat and (best.excess <= 0 or line.entries.size > 1)
 
 
 def _favours_claim(long: Reading, short: Reading) -> bool:
@@ -106,7 +107,8 @@ def _walk(line: Line, side: int, goal: float, noise: float) -> tuple[Reading, Re
             inside = abs(best.slope) + best.error - abs(best.gap) * (1 + _FINE_STAIRS)
             if goal and inside <= goal and not best.flat:
                 return best, None
-        elif rung.step > LONG_STEP / 2 and rung.error > _LEAP**2 * best.error and _is_settled(best):
+        is_curved = rung.step > LONG_STEP / 2 and rung.error > _LEAP**2 * best.error
+        if is_curved and _may_stop(line, best):
             break  # Curvature has taken over, and f need not be called further afield.
     return best._replace(cramped=is_last and best.step * best.ratio ** (DEPTH + 1) > 1), dissent
 

@@ -93,3 +93,18 @@ def test_a_loose_solver_in_the_gradient_is_inconclusive():
 
     report = report_of(lambda a: _fixed_point(a, 1e-14).sum(), grad, [0.6, 1.1, 1.7])
     assert report.verdict == "inconclusive"
+
+
+def test_a_solver_is_not_sent_across_zero_for_a_slight_discrepancy():
+    def f(a):
+        lowest.append(a.min())
+        return _fixed_point(np.abs(a), 1e-4).sum()
+
+    def grad(a):
+        u = _fixed_point(a, 1e-15)
+        return -u / (1 + a + np.sin(u))
+
+    lowest = []
+    for seed in range(4):
+        report_of(f, grad, [0.5, 1.9, 2.0], seed)
+    assert min(lowest) >= 0

@@ -56,11 +56,12 @@ def test_right_gradients_are_never_accused(points, checks, most_inconclusive, dt
         ("cross-entropy", np.float32([2.0**-23])),
         ("cross-entropy", np.float32([1e-5])),
         ("pseudo-huber and ridge", np.array([1e-20, -(2.0**-23), 1e-5, -1e-5, -(2.0**-23)])),
+        ("lasso", np.array([2.0**-52, 1e-12, -1e-12, 1e-12, 0.2195933, 3, 0.2195933, 1e-12])),
         ("norm", np.full(6, 1e-300)),
     ],
 )
 def test_rounding_and_ties_are_not_blamed_on_the_gradient(name, x):
-    for seed in 0, 1, 2164, 8950:
+    for seed in 0, 1, 2164, 8950, 35993:
         assert report_of(*degenerate.FUNCTIONS[name], x, seed).verdict != "mismatch"
 
 

@@ -94,8 +94,8 @@ class Outputs:
         lift = self._lift(np.fmax(sizes, movement) / typical) if has_tiny else np.ones(sizes.size)
         for _ in range(_MOST_WEIGHTINGS):
             weights = directions.scatter(self.question.rng, chosen * lift, None)
-            weights *= typical / np.maximum(sizes, typical)
-            yield self.layout.round(weights), noise * float(lift.max(initial=1))
+            weights *= typical / np.maximum(sizes, typical) / lift.max(initial=1)  # None above 1.
+            yield self.layout.round(weights), noise
             chosen *= (lift == 1) & (sizes > noise / _DOMINANCE) & (sizes < _DOMINANCE * typical)
             lift = np.ones(sizes.size)
             if not (typical := median(chosen * sizes)):

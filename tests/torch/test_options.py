@@ -153,6 +153,7 @@ def test_misuse_is_refused(misuse, error, message):
         misuse(variable(3))
 
 
-def test_a_saturated_softmax_is_not_blamed_at_the_second_order():
-    x = torch.tensor(100 * np.random.default_rng(7).normal(size=(4, 5)), requires_grad=True)
-    assert gradgradcheck(lambda x: x.softmax(-1), x, raise_exception=False).verdict != "mismatch"
+@pytest.mark.parametrize(("func", "seed"), [(lambda x: x.softmax(-1), 7), (torch.tanh, 2)])
+def test_saturation_is_not_blamed_at_the_second_order(func, seed):
+    x = torch.tensor(100 * np.random.default_rng(seed).normal(size=(4, 5)), requires_grad=True)
+    assert gradgradcheck(func, x, raise_exception=False).verdict != "mismatch"

@@ -18,6 +18,7 @@ PLANTED += [
     for case in (*_BY_FORM["log10"], *_BY_FORM["threshold"])
     if case.id in ("methods-log10-stable-unnamed", "signed-threshold-stable-unnamed")
 ]
+PLANTED += [case for case in _BY_FORM["uphill"] if case.id == "likelihood-uphill-stable-unnamed"]
 
 
 @pytest.mark.parametrize("case", PLANTED, ids=lambda case: case.id)
@@ -232,6 +233,7 @@ def train(X, y, lr, iterations):
         (OPTIONS, "np.zeros(X.shape[1]) if start is None else start", "1 * start", "is missing"),
         (OPTIONS, "w - lr", "w + lr", "uphill"),
         (INTERCEPT, "return w", "return None", "is missing"),
+        (DOCUMENTED, "(a - y)", "(a[:, [0]] - labels)", "NameError"),
         (STOCHASTIC, "w -=", "w +=", "raises the cost"),
     ],
     ids=lambda value: value if len(value) < 30 else "",

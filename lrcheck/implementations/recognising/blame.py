@@ -72,12 +72,13 @@ def is_shared(call: Call, context: Context) -> bool:
 
 
 def first_outcome(calls: list[Call]) -> tuple[Call, Results | BaseException]:
-    errors = []
+    failures: list[tuple[Call, BaseException]] = []
     for call in calls:
         try:
             return call, outputs.results(call, probe())
         except Unavailable:
             raise
         except (Exception, SystemExit) as error:
-            errors.append(error)
-    return calls[0], errors[0]
+            failures.append((call, error))
+    # A call that gets as far as an unknown name has better shapes than one that stops before it.
+    return next((one for one in failures if type(one[1]) is NameError), failures[0])

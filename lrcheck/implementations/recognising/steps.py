@@ -18,6 +18,7 @@ from lrcheck.implementations.recognising.training import RATE, STEPS
 from lrcheck.implementations.record import Array
 
 _EXACT = 1e-5  # plain descent fits to rounding; momentum or minibatches miss by the rate or more
+_SATURATED = 10
 _ALIKE = 1e-2
 _SAME = 1e-9  # no two steps of any optimiser are this alike
 _MAX_DECAY = 100  # beyond this a "penalty" is only explaining the step by the steps before it
@@ -71,7 +72,8 @@ def misstep(descend: Callable[..., Any], probe: Probe) -> Mistake | None:
     X, Y = probe.data[0]
     ends = [np.append(*descend(X, Y, learning_rate=RATE, steps=STEPS + k)) for k in range(3)]
     moves = np.diff(ends, axis=0)
-    if moves.all() and np.allclose(moves[0], moves[1], rtol=_SAME, atol=0):
+    is_saturated = abs(ends[-1]).max() > _SATURATED  # where every gradient is the same
+    if moves.all() and not is_saturated and np.allclose(moves[0], moves[1], rtol=_SAME, atol=0):
         return STALE
     step = measure_step(descend, probe)
     if not (step and np.isclose(step.size * step.decay, 1, rtol=_ALIKE)):

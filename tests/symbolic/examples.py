@@ -1,5 +1,6 @@
 """Claims that are true and claims that are false, one or more for each rule of the prover."""
 
+import re
 from typing import NamedTuple
 
 import sympy as sp
@@ -30,7 +31,8 @@ class Example(NamedTuple):
     given: tuple = ()
 
     def __str__(self):
-        return f"{self.lhs} {self.relation} {self.rhs}"
+        text = f"{self.lhs} {self.relation} {self.rhs}"
+        return re.sub(r"Dummy_\d+", "k", text)  # Its number differs between xdist's workers.
 
 
 def total(term, index=i, high=m):

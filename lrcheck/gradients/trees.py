@@ -100,7 +100,7 @@ def dress_like(value: Any) -> Callable[[NDArray[Any]], Any]:
     if isinstance(value, np.matrix):
         return lambda array: array.view(np.matrix)
     return (
-        np.asfortranarray if isinstance(value, np.ndarray) and np.isfortran(value) else np.asarray
+        np.asfortranarray if isinstance(value, np.ndarray) and value.flags.fnc else np.asarray
     )
 
 

@@ -99,9 +99,7 @@ def dress_like(value: Any) -> Callable[[NDArray[Any]], Any]:
         return np.ndarray.item
     if isinstance(value, np.matrix):
         return lambda array: array.view(np.matrix)
-    return (
-        np.asfortranarray if isinstance(value, np.ndarray) and value.flags.fnc else np.asarray
-    )
+    return np.asfortranarray if isinstance(value, np.ndarray) and value.flags.fnc else np.asarray
 
 
 def take_apart(tree: Any) -> tuple[list[tuple[Any, ...]], list[Any], optree.PyTreeSpec]:

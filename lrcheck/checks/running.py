@@ -9,6 +9,7 @@ import numpy as np
 
 from lrcheck.checks import examples
 from lrcheck.families import Array, Problem
+from lrcheck.families.problems import FEATURES
 from lrcheck.recognition import quantities
 from lrcheck.recognition.readings import ERRORS, CannotTell, Flaw, Part, Weight
 
@@ -83,6 +84,8 @@ class Property:
         """The flaw that one problem shows. Raises `CannotTell` if it shows nothing."""
         assert self.check
         problem = _posed(part, problem)
+        if not problem.Y.any(axis=0).all() and quantities.needs_every_class(part):
+            return None
         try:
             self.check(subject, part, problem)
         except CannotTell:
@@ -92,6 +95,9 @@ class Property:
         except ERRORS as error:
             if _is_a_refusal(error) and (min(problem.X.shape) == 1 or np.ptp(problem.Y) == 0):
                 raise CannotTell(f"it refuses the input: {error}") from None
+            wider = part.pose(problem.resized(FEATURES))
+            if isinstance(error, IndexError) and problem.n < wider.n and _has_index(subject):
+                return self.attempt(subject, part, wider)
             raised = Flaw.of_error(error, Weight.WITNESS, problem)
             return replace(raised, property=self.name, part=part)
         return None
@@ -153,6 +159,11 @@ def _posed(part: Part, problem: Problem) -> Problem:
             np.where(problem.theta == 0, 1e-3 / (1 + abs(problem.X).max()), problem.theta)
         )
     return part.pose(problem)
+
+
+def _has_index(subject: Subject) -> bool:
+    """Whether the code may name its second or third feature, and so need that many."""
+    return any(type(n) is int and 1 < n < FEATURES for n in subject.integers)
 
 
 def _is_a_refusal(error: BaseException) -> bool:

@@ -5,7 +5,7 @@ import numpy as np
 from lrcheck.checks.examples import TINY, adapted
 from lrcheck.checks.running import Subject, holds_for
 from lrcheck.families import LOGISTIC, Array, Problem
-from lrcheck.recognition.quantities import require
+from lrcheck.recognition.quantities import needs_every_class, require
 from lrcheck.recognition.readings import Part
 
 
@@ -18,7 +18,11 @@ def _same(subject: Subject, part: Part, problem: Problem, other: Array, what: st
     require(part, other, subject.loss(part, problem), problem, f"{what}, the {part.kind}", slack=2)
 
 
-@holds_for("cost", "gradient", applies=takes_batches, every=8)
+def _takes_any_batch(subject: Subject, part: Part) -> bool:
+    return takes_batches(subject, part) and not needs_every_class(part)
+
+
+@holds_for("cost", "gradient", applies=_takes_any_batch, every=8)
 def batch_is_mean_of_examples(subject: Subject, part: Part, problem: Problem) -> None:
     """The loss of a batch, and its gradient, are the means of those of its single examples."""
     singles = [subject.loss(part, problem.rows([i])) for i in range(problem.m)]

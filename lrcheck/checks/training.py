@@ -10,7 +10,7 @@ import numpy as np
 from lrcheck.checks.running import Property
 from lrcheck.conventions.convention import TURNS, Convention
 from lrcheck.conventions.outputs import brief
-from lrcheck.families.problems import EXAMPLES, Problem
+from lrcheck.families.problems import EXAMPLES, FEATURES, Problem
 from lrcheck.program import Site, syntax
 from lrcheck.recognition import solvers, steps
 from lrcheck.recognition.readings import Flaw, Reading, Weight
@@ -48,6 +48,7 @@ training_survives_large_logits = Property(
 )
 
 LEAST_LOG = -6.0  # of a probability that was clipped, or had an ε added, at 0.002 or less
+_STEEP = 0.1  # a slope beyond any tolerance at which training is said to end
 _WIDE, _TALLEST = 13, 2100
 _UNSCALED = 3000  # times the ordinary scores, so that some pass 800
 
@@ -74,6 +75,23 @@ class Inferred:
             )
         self.ran: set[Site] = set()
 
+    def _more_steps_go_further(self) -> None:
+        """A test for the end must not take slopes that all have one sign for small ones."""
+        place, first = self._training.place, self._training.runs.problems[0]
+        if first.classes > 1 or first.m == 1 or place.view or not place.loop:
+            return
+        both = [Problem(k * abs(first.theta), abs(first.X) + 0.5, first.Y) for k in (1, -1)]
+        runs = Runs(self._convention, both, 3, restart=place, keeps_values=False)
+        paths = [trace.thetas(place.loop, place.locator) for trace in runs.traces]
+        for trace, own, other in zip(runs.traces, paths, paths[::-1], strict=True):
+            is_set = own and np.allclose(own[0].value[1:], trace.problem.theta[1:])
+            has_ended = not (trace.cut or isinstance(trace.error, ArithmeticError | ValueError))
+            if is_set and has_ended and len(own) <= 2 < len(other) - 1:
+                at = trace.problem.at(own[-1].value)
+                if abs(place.family.gradient(at)).min() > _STEEP:
+                    message = "training stops at once where every slope is large, and of one sign"
+                    raise Flaw("", message, Weight.DOUBT, problem=trace.problem)
+
     def _steps_follow_the_gradient(self) -> None:
         for size, convention in self._other_sizes() if self._training.place.loop else ():
             reading = judge(convention, self._training.place, is_thorough=True, turns=2)
@@ -81,6 +99,8 @@ class Inferred:
                 other = read_trainer(convention, is_thorough=False)  # an epoch may now take steps
                 reading = other if other.is_right else reading
             self.ran |= reading.ran if reading.is_right else set()
+            if reading.is_right and convention.layout.width == _WIDE:
+                self._has_the_same_rate(reading)
             errors = [trace.error for trace in reading.training.runs.traces]  # type: ignore[union-attr]
             for flaw in (flaw for flaw in reading.flaws if flaw.weight > Weight.HINT):
                 weight = Weight.HINT if any(errors) else max(flaw.weight, Weight.DOUBT)
@@ -90,6 +110,14 @@ class Inferred:
                     weight=weight,
                     convention=convention,
                 )
+
+    def _has_the_same_rate(self, wide: Reading) -> None:
+        """A sum over the examples may be divided by their number, and not by the features'."""
+        assert wide.training
+        ratio = wide.training.steps[0].examples.sum() / self._training.steps[0].examples.sum()
+        if np.isclose(ratio, [(FEATURES + k) / (_WIDE + k) for k in (0, 1)], 1e-3).any():
+            message = "its steps are divided by the number of features"
+            raise Flaw("", message, Weight.DOUBT, problem=wide.training.runs.problems[0])
 
     def _fit_reaches_the_optimum(self) -> None:
         for size, convention in self._other_sizes():

@@ -215,10 +215,24 @@ class Callee:
             is_set = cell in self.analysis.written or hasattr(self.owner, name)
             is_method = callable(getattr(self.owner, name, None)) or "called" in uses.kinds
             exists = is_set or cell in self._written_by_siblings or name in self.script.attributes
-            if exists and not is_method and cell not in copied:
+            if exists and not is_method and cell not in copied and name not in self._overwritten:
                 is_setting = cell not in self._written_by_siblings and name in self._constants
                 default = self._constants[name] if is_setting else KEPT if is_set else REQUIRED
                 yield self._slot(name, "attribute", default, cell, uses)
+
+    @cached_property
+    def _overwritten(self) -> set[str]:
+        """The attributes that it always sets before anything can read them."""
+        tree, read, found = self.sources[0].tree, set[str](), set[str]()
+        called = {source.function.__name__: source for source in self.sources[1:]}
+        for statement in tree.body if tree else ():
+            nodes = list(ast.walk(statement))
+            for source in filter(None, (called.get(syntax.callee_name(n)) for n in nodes)):
+                reached = self.program.reachable(source.function, self.owner)
+                read |= syntax.reads(node for one in reached for node in one.nodes())
+            read |= syntax.reads(nodes)
+            found |= syntax.writes(statement) - read if type(statement) is ast.Assign else set()
+        return {name[5:] for name in found if name.startswith("self.")}
 
     @cached_property
     def _constants(self) -> dict[str, float]:

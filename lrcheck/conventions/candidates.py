@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
-from lrcheck.conventions.callees import Callee
+from lrcheck.conventions import names
+from lrcheck.conventions.callees import KEPT, Callee
 from lrcheck.conventions.convention import OPTION, Convention
 from lrcheck.conventions.habits import Habits
 from lrcheck.conventions.layouts import Layout
@@ -45,13 +46,13 @@ CONTAINERS = {
 }
 
 
-def candidates(callee: Callee, habits: Habits) -> Iterator[Convention]:
-    """Each assignment of roles, crossed with the common layouts."""
+def candidates(callee: Callee, habits: Habits, dearest: int = MOST_PRICE) -> Iterator[Convention]:
+    """Each assignment of roles, crossed with the common layouts up to the price `dearest`."""
     assignments = list(role_assignments(callee, habits))
     has_classes = bool(_OF_CLASSES & callee.mentions)
     for total in range(MOST_PRICE + 1):
         for price, roles in assignments:
-            if price <= total:
+            if price <= total <= price + dearest:
                 layouts = _layouts(frozenset(roles), tuple(habits.layouts[:2]), has_classes)
                 if callee.layout:  # it takes its data as training did, or one example of it
                     layouts = {0: [callee.layout], 2: [replace(callee.layout, examples="single")]}
@@ -108,9 +109,12 @@ def _other_roles(convention: Convention, habits: Habits, keeps_data: bool) -> It
     ]
     numbers = (slot for slot in allowed if slots[slot] == OPTION and "b" in allowed[slot])
     changes += [{slot: "b"} for slot in numbers if convention.has("w") and not convention.has("b")]
-    integers = (s for s in slots if slots[s] == OPTION and type(s.default) is int)
-    changes += [{s: size} for s in integers for size in SIZES if size in role_prices(s, habits)]
     changes *= not keeps_data
+    for slot in (slot for slot in slots if slots[slot] == OPTION):
+        is_a_size = type(slot.default) is int and not keeps_data
+        is_the_scripts = callee.is_loop and slot.default is KEPT and not slot.uses.kinds - {"read"}
+        if is_a_size or (is_the_scripts and names.role(slot.name) in (None, *SIZES)):
+            changes += [{slot: size} for size in SIZES if size in role_prices(slot, habits)]
     changes += [{s: "m"} for s in convention.guessed_state if "m" in role_prices(s, habits)]
     for change in changes:
         roles = tuple({**slots, **change}.values())
@@ -166,6 +170,9 @@ def _other_layouts(convention: Convention, is_near: bool, error: str) -> Iterato
             for coding, labels in ("binary", across), ("index", "flat"):
                 several = {"classes": CLASSES, "coding": coding, "labels": labels, **shapes}
                 yield convention.with_layout(examples=examples, **several)
+    if "matrix" in axes["container"] and convention.has("w"):  # in which nothing is flat
+        for shape in ("row", "column"):
+            yield convention.with_layout(container="matrix", weights=shape, labels="column")
     for container in filter(axes["container"].count, ("items", "dict")):  # often one at a time
         yield convention.with_layout(container=container, examples="single", count=EXAMPLES)
     if not (callee.trained or convention.has("wj", "xj")):

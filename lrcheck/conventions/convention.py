@@ -190,6 +190,15 @@ def sample_weights(m: int) -> Array:
     return weights / weights.mean()  # type: ignore[no-any-return]
 
 
+class _Fields(SimpleNamespace):
+    """An object of settings. One that only the script's own set-up reads, such as a seed, is 1."""
+
+    def __getattr__(self, name: str) -> int:
+        if name.startswith("_"):
+            raise AttributeError(name)
+        return 1
+
+
 def _by_home(values: Mapping[Slot, Any]) -> dict[str, dict[str, Any]]:
     given: dict[str, dict[str, Any]] = {
         home: {} for home in ("parameter", "constructor", "attribute", "global")
@@ -202,7 +211,7 @@ def _by_home(values: Mapping[Slot, Any]) -> dict[str, dict[str, Any]]:
             items[slot.key] = value
             continue
         if slot.bundle:
-            bundle = holder.setdefault(slot.bundle, {} if slot.key else SimpleNamespace())
+            bundle = holder.setdefault(slot.bundle, {} if slot.key else _Fields())
             holder = bundle if isinstance(bundle, dict) else vars(bundle)
         holder[slot.name] = value
     return given

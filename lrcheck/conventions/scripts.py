@@ -73,7 +73,7 @@ def training_loops(
 ) -> Iterator[tuple[str, FunctionType, Script]]:
     """Each loop that updates a variable, with a name and the part of the script before it."""
     for index, (filename, loop) in enumerate(script.statements):
-        if isinstance(loop, syntax.Loop) and updates(loop):
+        if isinstance(loop, syntax.Loop) and _updates(loop):
             before = Script.made_of(
                 list(script.statements[:index]),
                 definitions,
@@ -136,7 +136,7 @@ def _flat(body: Iterable[ast.stmt]) -> Iterator[ast.stmt]:
     """
     for statement in body:
         has_loops = any(isinstance(s, syntax.Loop) for s in syntax.statements(statement))
-        if isinstance(statement, ast.For) and has_loops and not updates(statement):
+        if isinstance(statement, ast.For) and has_loops and not _updates(statement):
             text = f"{ast.unparse(statement.target)} = list({ast.unparse(statement.iter)})[0]"
             first = ast.increment_lineno(ast.parse(text), statement.lineno - 1).body
             yield from _flat([*first, *statement.body])
@@ -152,7 +152,7 @@ def _bound(statement: ast.stmt) -> set[str]:
     return {name for s in stores for name in syntax.writes(s) if not hasattr(builtins, name)}
 
 
-def updates(loop: ast.stmt) -> bool:
+def _updates(loop: ast.stmt) -> bool:
     """Whether a turn reads a variable before it, or as it, assigns it."""
     read: set[str] = set()
     fresh: set[str] = set()

@@ -10,7 +10,7 @@ from lrcheck.conventions.convention import OPTION
 from lrcheck.conventions.habits import Habits
 
 SETTINGS = {"tolerance": 1e-12, "rate": 0.1}
-_ANY_SETTING = 0.5  # serves as a rate, a strength, a momentum and a threshold
+ANY_SETTING = 0.5  # serves as a rate, a strength, a momentum and a threshold
 UNLIMITED = 1e9
 LARGEST = 1024  # of the widths and batch sizes that we go along with
 
@@ -56,4 +56,4 @@ def _first_value(slot: Slot, habits: Habits) -> Any:
         return KEPT if slot.home in ("global", "attribute") else None
     if kinds == {"read", "flag"}:
         return False
-    return 100 if "count" in kinds or hint == "steps" else SETTINGS.get(hint, _ANY_SETTING)
+    return 100 if "count" in kinds or hint == "steps" else SETTINGS.get(hint, ANY_SETTING)

@@ -18,7 +18,7 @@ _TAKE_SIZES = (
     *("randn", "rand", "randint", "reshape", "seed", "RandomState", "default_rng"),
 )
 _TAKE_ARRAYS = ("len", "dot", "matmul", "shape", "transpose", "zip", "enumerate", "unique")
-_SOLVERS = ("minimize", "fmin", "fmin_bfgs", "fmin_cg", "fmin_l_bfgs_b", "fmin_tnc")
+SOLVERS = {"minimize", "fmin", "fmin_bfgs", "fmin_cg", "fmin_l_bfgs_b", "fmin_tnc"}
 _SHOW = ("print", "format", "str", "info", "debug", "title", "isinstance")
 
 
@@ -201,7 +201,7 @@ def _of_arrays(name: str) -> bool:
 
 def _kind(node: ast.AST, parent: Any, counters: set[str]) -> str:
     name = syntax.callee_name(parent)
-    if name and (parent.func is node or (name in _SOLVERS and parent.args[:1] == [node])):
+    if name and (parent.func is node or (name in SOLVERS and parent.args[:1] == [node])):
         return "called"
     if isinstance(parent, ast.Attribute):
         is_foreign = not _of_arrays(parent.attr) and parent.attr in (

@@ -142,12 +142,13 @@ def wrong_operator(node: Any, scope: Scope) -> Edits:
 def misplaced_bracket(node: Any, scope: Scope) -> Edits:
     """a bracket is misplaced in {old}: {new} is due"""
     if isinstance(node, ast.Call):
-        inner: Any = node.args[0] if node.args else None
-        if isinstance(inner, ast.BinOp) and scope.sort(node) != "size":
-            yield _changed(inner, left=_changed(node, args=[inner.left, *node.args[1:]]))
-            yield _changed(inner, right=_changed(node, args=[inner.right, *node.args[1:]]))
-            if len(node.args) == 2:  # as in dot(X + b, w)
-                yield _changed(node, args=[inner.left, _changed(inner, left=node.args[1])])
+        for inner in node.args[:2] if scope.sort(node) != "size" else ():
+            if isinstance(inner, ast.BinOp):
+                yield _changed(inner, left=syntax.replaced(node, inner, inner.left))
+                yield _changed(inner, right=syntax.replaced(node, inner, inner.right))
+                if node.args[1:] and inner is node.args[0]:  # as in dot(X + b, w)
+                    moved = [inner.left, _changed(inner, left=node.args[1]), *node.args[2:]]
+                    yield _changed(node, args=moved)
         return
     left, right = node.left, node.right
     if isinstance(left, ast.BinOp):
@@ -171,6 +172,16 @@ def wrong_variable(node: Any, scope: Scope) -> Edits:
         sorts = {"unknown": ("size", "number", "array", "mapping"), "size": ("size", "number")}
         others = scope.named(*sorts.get(sort, (sort,)))
         yield from ((other,) for other in others if other != name)
+
+
+@slip("state", 0, ast.Name, "w.T @ train", "w.T @ X")
+def global_for_argument(node: ast.Name, scope: Scope) -> Edits:
+    """{old} is a global, where the argument {new} is due"""
+    code = scope.source.function.__code__
+    if isinstance(node.ctx, ast.Load) and node.id in code.co_names and scope.sort(node) == "array":
+        yield from (
+            (name,) for name in code.co_varnames[: code.co_argcount] if name in scope.unread
+        )
 
 
 @slip("state", 3, ast.Call, "Y - np.exp(Y)", "Y - A")
@@ -376,6 +387,14 @@ def wrong_bound(node: ast.Compare, scope: Scope) -> Edits:
     """{old} treats equal values wrongly: {new} is due"""
     if symbol := {ast.Lt: "<=", ast.LtE: "<", ast.Gt: ">=", ast.GtE: ">"}.get(type(node.ops[0])):
         yield f"_0 {symbol} _1", node.left, node.comparators[0]
+
+
+@slip("unfinished", 0, ast.Compare, "dw < rate", "abs(dw) < rate")
+def missing_abs(node: ast.Compare, scope: Scope) -> Edits:
+    """{old} holds for any negative value too: {new} is due"""
+    if type(node.ops[0]) in (ast.Lt, ast.LtE) and scope.sort(node.left) != "size":
+        symbol = "<" if type(node.ops[0]) is ast.Lt else "<="
+        yield f"abs(_0) {symbol} _1", node.left, node.comparators[0]
 
 
 @slip("shape", 0, ast.Subscript, "padded[pad:-pad]", "padded[pad:-pad or None]")

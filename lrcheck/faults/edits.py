@@ -76,10 +76,15 @@ class Edit:
     def is_witness(self) -> bool:
         """Whether its working shows a mistake. Taking out what was meant can work too."""
         unused = syntax.reads(ast.walk(self._before)) - syntax.reads(ast.walk(self.tree))
-        shared = self.source.function.__globals__  # a global that stood in for an argument may go
-        is_idle = unused & ({*self.scope.variables} - shared.keys() | {*self.scope.functions})
+        gained = syntax.reads(ast.walk(self.tree)) - syntax.reads(ast.walk(self._before))
+        code = self.source.function.__code__  # a global that stood in for an argument may go
+        shared = set(filter(str.isidentifier, unused)) - {*code.co_varnames}
+        shared = shared if gained & {*code.co_varnames[: code.co_argcount]} else set()
+        is_idle = unused & ({*self.scope.variables} - shared | {*self.scope.functions})
         dropped = _operands(self._before) - _operands(self.tree)
         is_cut = dropped > 1 + len(self.twins) or _tests(self.tree) > _tests(self._before)
+        if self.slip.kind == "reduction" and gained & self.scope.unread:
+            is_idle = set()  # one size for another, which had been forgotten
         return not (self.slip.removes or is_idle or is_cut or self._switches)
 
     @property
@@ -98,6 +103,7 @@ class Edit:
         members = syntax.reads(n for holder in holders for n in ast.iter_child_nodes(holder))
         entries = (node for node in ast.walk(self.tree) if isinstance(node, ast.Subscript))
         filled = {entry.value for entry in entries if isinstance(entry.ctx, ast.Store)}
+        filled |= {n.value for n in ast.walk(self.tree) if getattr(n, "attr", "") == "append"}  # type: ignore[attr-defined]
         return bool(members - syntax.reads(n for n in ast.walk(self.tree) if n not in filled))
 
     @property

@@ -50,7 +50,7 @@ def search(
         extras = {s: x + (forms[_form(s)] > 1) for s, x in extras.items()}
         for edit in filter(admits, [*edits, *_repeated(edits)]):
             extra = max(extras[one.statement] for one in (edit, *edit.twins))
-            priced.append((edit.slip.price + extra, edit))
+            priced.append((edit.slip.price + extra - bool(edit.twins and _renames(edit)), edit))
     priced.sort(key=lambda entry: entry[0])
     for _, edit in priced[:most]:
         outcome = None
@@ -85,6 +85,10 @@ def _edits(scope: Scope, statement: ast.stmt) -> Iterator[Edit]:
         return
     nodes = [statement, *syntax.own_nodes(statement)]
     called = {node.func for node in nodes if isinstance(node, ast.Call)}
+    # Nor is an array that is stored into or measured a value in a formula, nor the -1 of an index.
+    called |= {n.value for n in nodes if isinstance(n, ast.Subscript) and type(n.ctx) is ast.Store}
+    called |= {n.value for n in nodes if isinstance(n, ast.Attribute) and n.attr == "shape"}
+    called |= {n for n in nodes if isinstance(n, ast.UnaryOp) and type(n.operand) is ast.Constant}
     for node in nodes:
         for slip in CATALOGUE:
             is_named_by_it = slip.applies_to is not ast.expr or node not in called
@@ -95,12 +99,18 @@ def _edits(scope: Scope, statement: ast.stmt) -> Iterator[Edit]:
 def _repeated(edits: list[Edit]) -> Iterator[Edit]:
     """Each common edit, made at once in all the code that differs only in its variables."""
     groups: dict[tuple[object, ...], list[Edit]] = defaultdict(list)
-    common = (edit for edit in edits if edit.slip.price <= _MOST_REPEATED)
+    common = (e for e in edits if e.slip.price <= _MOST_REPEATED or _renames(e))
     for (old, slip), own in itertools.groupby(common, lambda edit: (edit.old, edit.slip.rule)):
         for index, edit in enumerate(own if not isinstance(old, syntax.Loop) else ()):
-            groups[_form(old), slip, index].append(edit)
+            groups[_renames(edit) or _form(old), slip, index].append(edit)
     alike = (group for (form, *_), group in groups.items() if form and len(group) > 1)
     return (replace(first, twins=others) for first, *others in alike)
+
+
+def _renames(edit: Edit) -> str:
+    """The variable that it puts a forgotten one in place of. That slip is made at every use."""
+    new = edit.replacement[0] if isinstance(edit.replacement, tuple) else ""
+    return syntax.variable(edit.old) * (new in edit.scope.unread)
 
 
 def _form(node: ast.AST) -> tuple[object, ...]:

@@ -50,12 +50,14 @@ class Scope:
         return self.is_number(node) and self.sort(node) in ("array", "unknown")
 
     def named(self, *sorts: str) -> list[str]:
-        return [name for name, value in self.variables.items() if sort_of(value) in sorts]
+        return [n for n, value in self.variables.items() if sort_of(value) in sorts and n != "_"]
 
     @cached_property
     def sizes(self) -> list[str]:
         """An expression for each size in sight, such as `m` or `X.shape[1]`."""
-        named = {self.variables[name]: name for name in self.named("size")[::-1]}
+        loops = (node for node in self.source.nodes() if isinstance(node, ast.For))
+        counters = {name for loop in loops for name in syntax.writes(loop)}
+        named = {self.variables[n]: n for n in self.named("size")[::-1] if n not in counters}
         found = {size: name for size, name in named.items() if size < _LARGEST_SIZE}
         for name in self.named("array"):
             for axis, size in enumerate(getattr(self.variables[name], "shape", ())):
@@ -116,7 +118,8 @@ class Recorder(Watcher):
 
     def look(self, source: Source, frame: FrameType) -> None:
         """Note the variables of a frame that runs `source`."""
-        self.scope(source).variables.update(variables(frame))
+        found = ((syntax.unmangled(name), value) for name, value in variables(frame))
+        self.scope(source).variables.update(found)
 
     def scope(self, source: Source) -> Scope:
         return self.scopes.get(source) or self.scopes.setdefault(source, Scope(source))

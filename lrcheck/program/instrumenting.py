@@ -40,7 +40,7 @@ class Instrumenter:
     def __init__(self) -> None:
         self.sites: list[Site] = []
         self._numbers: dict[tuple[object, ...], int] = {}
-        self._done: dict[ast.stmt, list[ast.stmt]] = {}
+        self._done: dict[tuple[Source, ast.stmt], list[ast.stmt]] = {}
 
     def site(self, source: Source, node: ast.stmt | ast.expr, statement: ast.stmt) -> Site:
         return self.sites[self._number(source, node, statement)]
@@ -69,9 +69,10 @@ class Instrumenter:
         return self._numbers[key]
 
     def _statement(self, source: Source, statement: ast.stmt) -> list[ast.stmt]:
-        if statement not in self._done:
-            self._done[statement] = self._instrumented(source, statement)
-        return self._done[statement]
+        key = source, statement  # a loop that is run alone shares its statements with its function
+        if key not in self._done:
+            self._done[key] = self._instrumented(source, statement)
+        return self._done[key]
 
     def _instrumented(self, source: Source, statement: ast.stmt) -> list[ast.stmt]:
         def report(event: str, node: ast.stmt | ast.expr, *values: ast.expr) -> ast.expr:

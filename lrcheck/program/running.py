@@ -165,7 +165,7 @@ class Program:
         turns, as if by `break`. A loop that runs outside those is left after `other_turns`.
         """
         hook = self._hook
-        hook.ran, hook.cut, hook.left = set(), [], budget
+        hook.ran, hook.cut, hook.left, hook._depth = set(), [], budget, 0
         hook.watcher, hook.other_turns, hook.loops, hook.turns = watcher, other_turns, loops, turns
         reseed(self.seed)
         try:

@@ -3,6 +3,7 @@
 import ast
 import copy
 import functools
+import re
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any, TypeVar
 
@@ -40,6 +41,11 @@ def variable(node: ast.AST | None) -> str:
     if isinstance(node, ast.Attribute) and isinstance(node.value, ast.Name):
         return f"{node.value.id}.{node.attr}"
     return node.id if isinstance(node, ast.Name) else ""
+
+
+def unmangled(name: str) -> str:
+    """`self.__w` for `self._Model__w`: a private name as it is written."""
+    return re.sub(r"\._[A-Za-z]\w*?(__\w+)$", r".\1", name)
 
 
 def callee_name(node: ast.AST | None) -> str:
@@ -88,6 +94,15 @@ def upstream(body: list[ast.stmt], last: ast.stmt) -> Iterator[ast.stmt]:
         if writes(statement) & needed:
             needed |= reads(own_nodes(statement))
             yield statement
+
+
+def downstream(body: list[ast.stmt], *first: ast.stmt) -> list[ast.stmt]:
+    """Some statements, and those that their values may reach, in this turn of a loop or later."""
+    fed = list(first)
+    for known in fed:
+        written = writes(known)
+        fed += [s for s in body if written & reads(own_nodes(s)) and s not in fed]
+    return fed
 
 
 def rebuilt(node: N, change: Callable[[Any], Any], fields: Iterable[str] | None = None) -> N:

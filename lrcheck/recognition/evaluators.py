@@ -332,7 +332,8 @@ def _confirm(part: Part, first: Problem) -> Flaw | None:
     other = probe(7, first.n, first.m + (first.m > 1) * (first.m < 8), first.classes)
     other = Problem(-0.8 * other.theta[::-1], other.X, np.roll(other.Y, 1, axis=0))
     other = replace(other, Y=1 - other.Y) if first.classes == 1 else other
-    for problem in (first, other):
+    small = [first.at(k * first.theta) for k in (0.01, -0.01) if part.kind == "predict"]
+    for problem in (first, other, *small):  # a label shows a shift only at a score near 0
         problem = part.pose(part.family.problem(problem))
         try:
             quantities.matches_oracle(part, problem)

@@ -20,6 +20,7 @@ from lrcheck.recognition.steps import Step, Trajectory
 
 _TOLERANCE = 1e-4  # room for the square of an ε inside a logarithm
 _MILD = 5.0  # in the logarithm of the losses: further apart, one data set would decide a fit
+_CLEAR = 12.0  # beyond this score, an ε in a logarithm hides a right cost
 _MOST_DRAWS = 80  # of the rarest example, in a batch that is drawn with replacement
 _PROPERTY = "recorded_cost_is_right"
 
@@ -91,7 +92,9 @@ class Monitors:
                 message = f"`{site.text}` is {abs(monitor.multiple):.4g} times the mean loss"
                 yield Flaw(_PROPERTY, message, Weight.DOUBT, site=site)
             if complaint := _penalty_complaint(monitor, step):
-                yield Flaw(_PROPERTY, complaint, site=site)
+                # A script's own sizes may make the two agree, as m = n does for a mean of |w|.
+                is_sure = not self._runs.convention.callee.is_loop
+                yield Flaw(_PROPERTY, complaint, Weight(Weight.DOUBT + is_sure), site=site)
 
     def unexplained(self) -> list[Site]:
         """The smooth scalars that are kept from turn to turn, if no cost is among them."""
@@ -104,13 +107,16 @@ class Monitors:
         smooth = [site for site, v in values.items() if np.any(v * 2520 * 11 * 13 % 1 > 1e-6)]
         return [site for site in smooth if not any(_holds(other, site) for other in smooth)]
 
-    def is_a_norm(self, site: Site) -> bool:
-        """Whether it is a norm of the residuals, the gradient, a step or θ, or one entry of θ."""
+    def is_no_cost(self, site: Site) -> bool:
+        """Whether it takes both signs, or is a norm of predictions, residuals, slopes or θ."""
         run, values = self._run, self._values(site, 0)
+        every = np.concatenate([v for t in self._runs.traces for _, v in t.values[site]], axis=None)
+        if every.min() < 0 < every.max():
+            return True
         for t in range(min(2, len(run.thetas) - 1)):
             theta = run.thetas[t : t + 2].swapaxes(0, 1)[:, :, run.rows].reshape(len(values), 2, -1)
             vectors = [run.family.slopes(run.z[t], run.Y), run.slopes(t).sum(axis=0)[:, run.rows]]
-            vectors += [run.move(t), *theta.swapaxes(0, 1)]
+            vectors += [run.move(t), *theta.swapaxes(0, 1), run.family.means(run.z[t])]
             flat = [vector.reshape(len(values), -1) for vector in vectors]
             flat += [vector[:, 1:] for vector in flat[1:]]
             norms = [np.linalg.norm(v, k, axis=1) for v in flat for k in (1, 2, np.inf)]
@@ -149,7 +155,8 @@ class Monitors:
     def _is_legible(self, site: Site, ahead: int = 0) -> bool:
         """Whether a right cost would have been recognised when the site first gave a value."""
         t = self._step_at(self._runs.first.values[site][0].time)
-        return self._is_mild(t) and self._is_mild(t + ahead)
+        is_clear = not self._run.family.extremes or abs(self._run.z[t : t + 2]).max() < _CLEAR
+        return self._is_mild(t) and self._is_mild(t + ahead) and is_clear
 
     def _values(self, site: Site, occurrence: int) -> Array:
         return np.array([t.values[site][occurrence].value.mean() for t in self._runs.traces])
@@ -249,7 +256,8 @@ class Monitors:
                 read |= syntax.reads(syntax.own_nodes(other))
         is_matched = any(found.statement is site.statement for found in self.found)
         is_update = syntax.writes(site.statement) & roots
-        return bool(is_sum and read & roots and not is_update and not is_matched)
+        is_number = self._runs.first.values[site][0].value.size == 1
+        return bool(is_sum and is_number and read & roots and not is_update and not is_matched)
 
 
 def _is_a_variable(site: Site) -> bool:
@@ -316,8 +324,4 @@ def _downstream(site: Site) -> list[ast.stmt]:
     fed, statements = [site.statement], site.source.statements()
     position = site.statement.lineno, site.statement.col_offset
     fed += [s for s in statements if (s.lineno, s.col_offset) == position and s not in fed]
-    for known in fed:
-        written = syntax.writes(known)
-        reached = (s for s in statements if written & syntax.reads(syntax.own_nodes(s)))
-        fed += [s for s in reached if s not in fed]
-    return fed
+    return syntax.downstream(statements, *fed)

@@ -24,7 +24,7 @@ def numbers(convention: Convention) -> list[Slot]:
 
 
 def _is_a_constant(slot: Slot, convention: Convention) -> bool:
-    """Whether it is e or π, or an ε: a tiny number that is added and never a factor."""
+    """Whether it is e or π, or an ε: a tiny number that is never a factor."""
     value, aliases = convention.setting(slot), convention.callee.flows(slot)
     operations = [n for n in convention.callee.nodes if isinstance(n, ast.BinOp)]
     uses = {
@@ -33,15 +33,19 @@ def _is_a_constant(slot: Slot, convention: Convention) -> bool:
         for side in (node.left, node.right)
         if syntax.variable(side).removeprefix("self.") in aliases
     }
-    is_epsilon = 0 < value < _LARGEST_EPSILON and uses and uses <= {ast.Add, ast.Sub}
+    is_epsilon = 0 < value < _LARGEST_EPSILON and uses <= {ast.Add, ast.Sub}
     return bool(is_epsilon or np.isclose(value, [np.e, np.pi], 1e-2).any())
 
 
 def is_only_compared(slot: Slot, convention: Convention) -> bool:
     """Whether it is a tolerance or a threshold, which enters no arithmetic."""
+    return is_compared(slot, convention) and not is_an_operand(slot, convention)
+
+
+def is_compared(slot: Slot, convention: Convention) -> bool:
     nodes, aliases = convention.callee.nodes, convention.callee.flows(slot)
     sides = (s for n in nodes if isinstance(n, ast.Compare) for s in ast.iter_child_nodes(n))
-    return bool(aliases & syntax.mentions(sides)) and not is_an_operand(slot, convention)
+    return bool(aliases & syntax.mentions(sides))
 
 
 def is_an_operand(slot: Slot, convention: Convention) -> bool:

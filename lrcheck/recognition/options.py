@@ -29,6 +29,7 @@ from lrcheck.recognition.steps import Step
 from lrcheck.recognition.trainers import judge
 
 _WHOLE = 3.0
+_ENDS = "first", "last"
 _UNFOLLOWED = "its steps follow no known method"
 _STILL = 1e-12
 _MOST_BRANCHES = 16
@@ -71,7 +72,7 @@ def _in_other_containers(variant: Variant, ran: set[Site]) -> Iterator[Variant]:
     is_asking = {"isinstance", "issparse", "type", "hasattr"} & convention.callee.mentions
     for container in containers(convention.callee) if is_asking and convention.has_data else ():
         reading = read(convention.with_layout(container=container), is_thorough=False)
-        if reading.has_finished and reading.is_main and not reading.ran <= ran:
+        if reading.has_finished and reading.family and not reading.ran <= ran:
             yield replace(variant, reading=reading, slot=convention.slot_of("X", "table", "xj"))
 
 
@@ -102,6 +103,10 @@ def _with_numbers(variant: Variant) -> Iterator[Variant]:
             continue
         before = variant.reading
         after = _reread(before, before.convention.with_option(slot, STRENGTH))
+        if after.parts and not after.is_right:  # only a penalty shows at which end the bias is
+            ends = (after.convention.with_layout(bias=end, has_ones=True) for end in _ENDS)
+            is_open = after.convention.layout.has_ones or after.convention.layout.bias == "none"
+            after = next((r for r in map(read, ends if is_open else ()) if r.is_right), after)
         after = replace(after, flaws=[flaw for flaw in after.flaws if flaw.weight > Weight.HINT])
         if _has_steps(before) and after.is_right and not _has_steps(after):
             flaw = Flaw("steps_follow_the_gradient", "its steps have no account", Weight.DOUBT)
@@ -111,6 +116,8 @@ def _with_numbers(variant: Variant) -> Iterator[Variant]:
             )
         elif after.is_right and penalty_of(after) != penalty_of(before):
             variant = replace(variant, reading=after, strengths=[*variant.strengths, slot])
+        elif after.is_right and _unexplained(after) < _unexplained(before):  # a calmer rate
+            variant = replace(variant, reading=after)
         elif after.is_right and (cut := _truncation(before, slot)):
             others.append(replace(variant, reading=replace(after, flaws=[cut]), slot=slot))
         elif after.is_right and not after.ran <= before.ran:
@@ -130,6 +137,10 @@ def _reread(before: Reading, convention: Convention) -> Reading:
         if after.training and after.training.steps:
             return after
     return read(convention)
+
+
+def _unexplained(reading: Reading) -> int:
+    return len(reading.training.unexplained) if reading.training else 0
 
 
 def _has_steps(reading: Reading) -> bool:
@@ -152,7 +163,8 @@ def _as_penalty(before: Reading, after: Reading, slot: Slot) -> Reading | None:
     """The flawed reading, if the number acts as a penalty would: a tolerance or a clip does not."""
     if not before.training:
         is_crash = any(flaw.error for flaw in after.flaws)
-        return after if after.is_main or (is_crash and before.is_main) else None
+        is_curved = any(part.kind == "hessian" for part in after.parts)
+        return after if after.is_main or is_curved or (is_crash and before.is_main) else None
     flaws = [flaw for flaw in after.flaws if flaw.weight > Weight.HINT]
     if after.training and after.training.steps and flaws:
         return replace(after, flaws=flaws)
@@ -241,11 +253,12 @@ def _in_place_of_none(convention: Convention, slot: Slot, unset: list[Slot]) -> 
     held_out = {s: role for s in unset if (role := names.role(s.name)) in ("X2", "y2")}
     if slot in held_out:
         return [convention.with_roles(held_out)] * (slot is next(iter(held_out)))
-    roles = ["weights"] * convention.has("y") + ["w"] * (not convention.has("w"))
+    roles = ["weights"] * convention.has("y") + ["w"] * (slot.home != "global")
     if convention.has("w") and not convention.has("b") and "array" not in slot.uses.kinds:
         with_bias = convention.with_roles({slot: "b"}).with_layout(bias="apart", has_ones=False)
         if read(with_bias).is_right:
             return [with_bias]
+    roles.sort(key=lambda role: role != names.role(slot.name))
     given = [convention.with_roles({slot: role}) for role in roles]
     return given + [convention.with_option(slot, STRENGTH)] * ("array" not in slot.uses.kinds)
 

@@ -23,7 +23,7 @@ def possible_places(runs: Runs) -> Iterator[Place]:
     trace, first = runs.first, runs.problems[0]
     found = [
         (loop, locator)
-        for loop in trace.states
+        for loop in filter(trace.states.get, list(trace.states))
         for locator in locators(trace.moving(loop), first.n, first.classes)
     ]
     # A single turn cannot show that a variable which moves like a bias is none.

@@ -33,11 +33,8 @@ def flaws(
         yield from _idle_bias(trace, place, run)
     if trace.problem.m == run.Y.shape[1]:  # or the steps that we follow may not go round
         yield from _unused_examples(steps, wraps="Mod" in runs.convention.callee.mentions)
-    if (
-        np.ptp(run.weights)
-        and np.ptp(taken := steps[0].examples * run.weights) < 1e-3 * taken.max()
-    ):
-        yield Flaw(FOLLOWS, "its steps take no account of the weights of the examples")
+    if np.ptp(run.weights):
+        yield from _other_weights(steps, run)
     yield from _early_stop(runs, run, steps)
     if place.loop and isinstance(last := _last_statement(place.loop.node), ast.Return | ast.Break):
         is_first = all(len(t.states[place.loop]) == 2 for t in runs.traces)
@@ -222,11 +219,12 @@ def _lost_parameters(
     assert trace.outcome
     assert place.loop
     n, classes = trace.problem.n, trace.problem.classes
-    lost = set(run.rows) - set(covered(held, n))
+    lost, turns = set(run.rows) - set(covered(held, n)), len(trace.states[place.loop]) - 1
     shaped = [
         path
         for path, array in trace.outcome.leaves.items()
         if path[0] in (RESULT, "self") and array.size > 1 and any(pieces(path, array, n, classes))
+        if not (type(trace.outcome.at(path)) is list and len(array) == turns)  # that is a history
     ]
     roots = {piece.path[0] for piece in place.locator}
     later = (
@@ -269,7 +267,24 @@ def _idle_bias(trace: Trace, place: Place, run: Trajectory) -> Iterator[Flaw]:
         is_added = isinstance(getattr(site.node, "op", None), ast.Add) and len(states) > 2
         is_zero = all(abs(state.get((name,), np.ones(1))).max() < 1e-12 for state in states)
         if is_added and is_zero and values and is_among(values[0].value, [run.z[0, 0]]):
-            yield Flaw(FOLLOWS, f"the bias `{name}` is added to z, and never trained", site=site)
+            message = f"the bias `{name}` is added to z, and never trained"
+            yield Flaw(FOLLOWS, message, site=site, bias=name)
+
+
+def _other_weights(steps: Sequence[Step], run: Trajectory) -> Iterator[Flaw]:
+    """Beside its given weight, an example counts once in a step, or as often as it is drawn."""
+    if np.ptp(taken := steps[0].examples * run.weights) < 1e-3 * taken.max():
+        yield Flaw(FOLLOWS, "its steps take no account of the weights of the examples")
+    elif not all(map(_counts_alike, steps)):
+        yield Flaw(
+            FOLLOWS, "its steps give the examples other weights than their own", Weight.DOUBT
+        )
+
+
+def _counts_alike(step: Step) -> bool:
+    taken = abs(step.examples[step.examples != 0])
+    counts = taken / taken.min()
+    return bool(np.allclose(counts, counts.round(), 0, 0.01) and counts.max() < 3.5)
 
 
 def _last_statement(loop: ast.AST) -> ast.stmt | None:
@@ -291,6 +306,7 @@ def _early_stop(runs: Runs, run: Trajectory, steps: Sequence[Step]) -> Iterator[
     """A loop that ends by itself at once, in every run, after a large step downhill."""
     turns = [max(map(len, trace.states.values())) for trace in runs.traces]
     is_brief = len(run.thetas) <= 3 and not any(trace.cut or trace.error for trace in runs.traces)
+    is_brief &= not any(type(n) is int and n <= 3 for n in runs.convention.options.values())
     if is_brief and turns and (steps[-1].method, run.family) != ("Newton's method", LINEAR):
         gains = -np.diff(run.family.losses(run.z, run.Y).mean(axis=2), axis=0)[-1]
         moves = abs(run.move(len(steps) - 1)).max(axis=(1, 2))

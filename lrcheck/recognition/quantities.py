@@ -8,6 +8,7 @@ import numpy as np
 
 from lrcheck.conventions.outputs import brief
 from lrcheck.families import Array, Problem, Regulariser
+from lrcheck.families.problems import probe
 from lrcheck.recognition.readings import ERRORS, Flaw, Part
 
 TOLERANCE = 1e-6  # of the terms summed: admits float32 arithmetic, and no fault that we know of
@@ -124,6 +125,21 @@ def epsilon(part: Part) -> float:
     return 0.0
 
 
+@functools.lru_cache(maxsize=64)
+def needs_every_class(part: Part) -> bool:
+    """Whether it counts the classes in its labels, and so is wrong where the last is missing."""
+    if part.classes == 1 or not part.is_main:
+        return False
+    whole = part.pose(probe(0, classes=part.classes))
+    with suppress(*ERRORS):
+        matches_oracle(part, whole.rows(whole.Y[:, -1] == 0))
+        return False
+    with suppress(*ERRORS):
+        matches_oracle(part, whole)
+        return whole.m > 1
+    return False
+
+
 def one_example(z: float, label: bool, classes: int = 1) -> Problem:
     """With several classes, the first has the score z and the others 0."""
     theta = np.zeros((2, classes))
@@ -137,30 +153,33 @@ def _is_exact(part: Part, problem: Problem) -> bool:
     return bool(np.all(abs(value(part, problem) - expected) <= 1e-12 * (1 + abs(expected))))
 
 
-def measured_penalty(part: Part, probe: Problem) -> Regulariser:
+def measured_penalty(part: Part, problem: Problem) -> Regulariser:
     """The penalty that explains the most of what a cost, gradient or Hessian gives at X = 0.
 
     It is never negative, and grows with m no faster than the loss's sum. So whatever else the code
     adds is left over, and shows as a mismatch.
     """
     bare = replace(part, penalty=Regulariser())
-    w = np.vstack([0 * probe.theta[:1], probe.theta[1:]])
+    w = np.vstack([0 * problem.theta[:1], problem.theta[1:]])
 
     def strengths(m: int) -> Array:
-        blank = part.pose(Problem(w, np.zeros((m, probe.n)), np.resize(probe.Y, (m, part.classes))))
+        blank = part.pose(
+            Problem(w, np.zeros((m, problem.n)), np.resize(problem.Y, (m, part.classes)))
+        )
         points = [blank.at(k * w) for k in (0, 1, -3)]
         extra = [np.ravel(value(bare, p) - due(bare, p)) for p in points]
         units = Regulariser(l2=1, power=1), Regulariser(l1=1, power=1)
         terms = [np.ravel([getattr(unit, part.kind)(p) for p in points[1:]]) for unit in units]
-        left = np.nan_to_num(np.ravel(extra[1:] - extra[0]), posinf=0, neginf=0)
+        start = extra[0] * (part.kind != "hessian")  # whose penalty is the same at every θ
+        left = np.nan_to_num(np.ravel(extra[1:] - start), posinf=0, neginf=0)
         found: Array = np.linalg.lstsq(np.transpose(terms), left)[0]
         return np.where(found > 1e-9 + TOLERANCE * abs(found).sum(), found, 0)
 
-    if _is_exact(bare, probe) or not (few := strengths(probe.m)).any():
+    if _is_exact(bare, problem) or not (few := strengths(problem.m)).any():
         return Regulariser()
-    many = strengths(2 * probe.m)
+    many = strengths(2 * problem.m)
     power = int(np.clip(np.round(np.log2(many.sum() / few.sum() + 1e-9)), -2, 0)) + 1
-    l2, l1 = (float(f"{k:.10g}") for k in few / float(probe.m) ** (power - 1))
+    l2, l1 = (float(f"{k:.10g}") for k in few / float(problem.m) ** (power - 1))
     with_bias = (replace(part, penalty=Regulariser(l2, l1, power, b)) for b in (False, True))
-    got = value(bare, probe)
-    return min(with_bias, key=lambda p: float(abs(got - due(p, probe)).max())).penalty
+    got = value(bare, problem)
+    return min(with_bias, key=lambda p: float(abs(got - due(p, problem)).max())).penalty

@@ -48,6 +48,7 @@ class Flaw(Exception):
     part: "Part | None" = None
     convention: Convention | None = None  # if it is not that of the reading
     output: Path | None = None  # the one that is no known quantity
+    bias: str = ""  # the variable of a trainer's bias, if the weights' steps are right without it
     is_of_penalty: bool = False  # whether all that depends on the data is right
 
     def __str__(self) -> str:

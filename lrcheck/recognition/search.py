@@ -11,6 +11,7 @@ from lrcheck.conventions.callees import Callee, Slot
 from lrcheck.conventions.candidates import CONTAINERS, candidates, neighbours
 from lrcheck.conventions.convention import Convention, Outcome
 from lrcheck.conventions.habits import Habits
+from lrcheck.conventions.settings import ANY_SETTING
 from lrcheck.families import Family
 from lrcheck.families.problems import EXAMPLES
 from lrcheck.loading.definitions import Unavailable
@@ -19,6 +20,7 @@ from lrcheck.program import syntax
 from lrcheck.program.running import Allowance
 from lrcheck.program.sources import is_library
 from lrcheck.recognition.evaluators import read_evaluator
+from lrcheck.recognition.numbers import STRENGTH, is_an_operand, is_compared
 from lrcheck.recognition.readings import ERRORS, Flaw, Reading, Weight
 from lrcheck.recognition.scores import LOGARITHMS, NONLINEAR, Scores
 from lrcheck.recognition.trainers import read_trainer, retrain
@@ -29,6 +31,7 @@ _SAME = 48  # further conventions with the same X and w, once those are known
 _CLIMBS = 3  # rare ways in which one convention may differ from the common ones
 _THOROUGH = 4  # readings that look for rare optimisers too
 _STOPS = 6  # endless loops and missing packages, after which another call will fare no better
+_FAR = 2.5  # a change in the scores that is sure to change some label
 _WORK = 250_000  # for one callee: about a second
 _OF_MODELS = {"MatMult", *syntax.PRODUCTS, "solve", "minimize", "lstsq", "pinv", *NONLINEAR}
 _SUMS = {"sum", "mean", "For", "mat", "matrix", "fsum", "T", "average", "norm"}
@@ -80,6 +83,18 @@ def read_again(
             return after
         return max(after, retrain(convention, before, likely), key=lambda reading: reading.rank)
     return Reading(convention)
+
+
+def holds_at_other_guesses(reading: Reading) -> bool:
+    """Whether it is of its family at another value of each number that we made up for it.
+
+    Ours may just make up for a fault, as a bias of 0.5 does for scores compared with 0.5.
+    """
+    convention = reading.convention
+    value = STRENGTH if reading.is_main else _FAR
+    guessed = (s for s, v in convention.options.items() if type(v) is float and v == ANY_SETTING)
+    terms = (s for s in guessed if is_an_operand(s, convention) and not is_compared(s, convention))
+    return all(read(convention.with_option(s, value)).family is reading.family for s in terms)
 
 
 def _moves_weights(convention: Convention, outcome: Outcome) -> bool:
@@ -152,7 +167,16 @@ class Search:
                     break
             if self._deepen() or self._climb_from(self._first(), best):
                 break
+        if self._tried and not self._best().found and _is_worth_more(self._callee):
+            self._try_other_roles()
         return list(self._tried.values())
+
+    def _try_other_roles(self) -> None:
+        """Where names mislead, many more roles in the few usual layouts."""
+        self._allowance = self._spare
+        plain = (c for c in candidates(self._callee, self._habits, 1) if c.has("y", "table"))
+        if not self._try(islice(plain, _ROUNDS[-1])) and self._best().found:
+            self._climb_from(self._best())
 
     def run_briefly(self) -> list[Reading]:
         """The same, unless the likeliest few show no sign of a model."""
@@ -231,6 +255,8 @@ class Search:
             if self._container == "array" and (wanted := _wanted_container(reading)):
                 self._container = wanted
                 reading = read(convention := self._contained(convention), is_thorough=False)
+            if reading.is_right and not holds_at_other_guesses(reading):
+                reading = Reading(convention, ran=reading.ran)
             if reading.is_right and convention.layout.count > EXAMPLES:  # where less can be seen
                 few = read(convention.with_layout(count=EXAMPLES))
                 reading = few if few.training and few.training.steps else reading

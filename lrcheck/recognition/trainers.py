@@ -7,6 +7,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 
 from lrcheck.conventions.convention import Convention
+from lrcheck.conventions.uses import SOLVERS
 from lrcheck.families import LINEAR, Family
 from lrcheck.program import Site
 from lrcheck.recognition import products, solvers, steps, unfollowed
@@ -128,13 +129,17 @@ def retrain(convention: Convention, before: Reading, likely: Collection[Family] 
     may_move = any(f.error or (f.site and f.property == FOLLOWS) for f in before.flaws)
     is_kept = before.training and before.training.steps and is_same and not may_move
     places = [known] if known and known.loop and is_kept else list(others)
+    places = with_scores(runs, places) if len(places) > _MOST_PLACES and needs_values else places
     for place in _plausible(runs, places, is_adaptive):
         first = follow(runs, place, FIRST_STEPS, is_adaptive)
         if _are_enough(first, runs, place) and not first[0].complaint:  # type: ignore[union-attr]
             return judge(convention, place, is_thorough=is_adaptive, is_trial=True)
     if (known and known.loop) or (runs.first.cut and not _SOLVES & convention.callee.mentions):
         return Reading(convention)
-    return next(_by_one_step(runs), None) or _by_ending(convention) or Reading(convention)
+    found = next(_by_one_step(runs), None)
+    is_one_step = convention.has("w", "wj") and not convention.callee.long_loops
+    is_one_step &= not SOLVERS & convention.callee.mentions
+    return found or (None if is_one_step else _by_ending(convention)) or Reading(convention)
 
 
 def _plausible(runs: Runs, places: Sequence[Place], is_adaptive: bool) -> Iterator[Place]:
@@ -229,7 +234,7 @@ def judge(
     monitors = Monitors(runs, place, run, training.steps)
     training.monitors, is_full = monitors.found, training.steps[0].is_full
     for site in monitors.unexplained():
-        training.unexplained[site] = is_full and not monitors.is_a_norm(site)
+        training.unexplained[site] = is_full and not monitors.is_no_cost(site)
     converted = products.kept(runs.first, place, are_unscaled=True) if place.view else []
     training.kept = max(products.kept(runs.first, place), converted, key=len)
     reading.flaws += itertools.islice(monitors.flaws(), 1)

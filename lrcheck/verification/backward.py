@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 from lrcheck import networks
 from lrcheck.conventions import names
+from lrcheck.conventions.callees import Callee
 from lrcheck.loading.definitions import Definitions
 from lrcheck.networks import Examined, Example
 from lrcheck.program import Program
@@ -41,6 +42,14 @@ class BackwardPasses:
             early = self._search(linear=False)
         is_decided = early and all(v.status is not Status.UNCHECKED for v in early.verdicts)
         units.read(lambda callee: not (early and is_decided and callee.function in early.covered))
+        if early:
+            is_accused = any(verdict.status is Status.WRONG for verdict in early.verdicts)
+            units.read(
+                lambda c: c.products < _DEEP and (is_accused or _may_train(c)), is_brief=True
+            )
+            if any(u.is_right and u.is_whole and u.callee.function in early.covered for u in units):
+                early = None  # a right regression is no network
+                units.read(lambda callee: True)
         consistency.settle(units.all)
         pieced = _in_pieces(units)
         if early and not (pieced and not early.verdicts):
@@ -91,6 +100,10 @@ class BackwardPasses:
         is_ours = any(u.is_right and u.is_whole for u in own)
         is_moot = (is_refuted and not _in_pieces(self._units)) or (linear and is_ours)
         return Examined() if is_moot or (is_undecided and (linear or has_regression)) else found
+
+
+def _may_train(callee: Callee) -> bool:
+    return callee.has_loops and callee.products < 3 and bool(NONLINEAR & callee.mentions)
 
 
 def _in_pieces(units: Units) -> list[Unit]:

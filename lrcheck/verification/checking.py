@@ -128,12 +128,15 @@ class Checker:
             oddness = after.cost.oddness + after.gradient.oddness
             if oddness > odd.oddness + usual.oddness:
                 return 0  # it spoils the right one to suit the other
-            return WHOLE if oddness <= 2 * usual.oddness else PARTIAL
+            is_still = odd is cost or after.cost.part.penalty == cost.part.penalty
+            return WHOLE if oddness <= 2 * usual.oddness and is_still else PARTIAL
 
         flawed = replace(odd.reading, flaws=[replace(flaw, part=odd.part)])
         goal = mending.toward(flawed, odd.part.family, self.units.settled(odd.unit))
+        for slot in odd.variant.strengths[:1] if flaw.concerns_a_penalty() else ():
+            goal.price = locating.near_option(odd.reading.convention, slot)
         callers = (u.reading for u in self.units if u.callee.calls(gradient.unit.callee))
-        is_unfollowed = any(r.has_scores and not (r.training and r.training.steps) for r in callers)
+        is_unfollowed = any(not (r.parts or (r.training and r.training.steps)) for r in callers)
         if pair.may_be_meant or (is_unfollowed and gradient.part.scale.factor < 0):
             flaw, goal.sources = replace(flaw, weight=Weight.DOUBT), []
         return Task(odd.reading, flaw, replace(goal, trial=trial), [cost.unit, gradient.unit])
@@ -160,8 +163,13 @@ class Checker:
         is_paired = reading.parts and is_strength and any(pairs.pairs(unit, self.units.all))
         if is_paired and not consistency.has_counterpart(unit, reading, self.units.all):
             flaw = replace(flaw, weight=Weight.WITNESS)
+        is_given = reading.convention.roles != unit.reading.convention.roles
+        if is_given and flaw.weight is Weight.HINT:
+            goal.sources = []  # we guessed what the option is, and an edit may just suit the guess
         message = f"with {descriptions.setting(reading.convention, slot)}, {flaw.message}"
         yield Task(reading, replace(flaw, message=message, is_of_penalty=is_strength), goal)
+        if is_given and reading.has_finished and not (variant.reading.family or unit.doubts):
+            unit.doubts.append(message)  # an array, such as an offset, that changes the model
 
 
 def _is_as_before(reading: Reading) -> bool:

@@ -27,8 +27,11 @@ def tasks(unit: Unit, units: Units) -> Iterator[Task]:
     reading, convention = unit.reading, unit.tried[0].convention
     for other, message in _other_conventions(unit, units):
         if not (found := read(other)).is_right:
-            flaw = replace(first_flaw(found), message=message, weight=Weight.HINT)
+            weight = Weight.HINT if other.roles == convention.roles else Weight.DOUBT
+            flaw = replace(first_flaw(found), message=message, weight=weight)
             yield Task(found, flaw, mending.toward(found, reading.family, units.settled(unit)))
+    if convention.layout.examples == "single" and not reading.is_main:
+        yield from _wrong_in_batches(unit, units)
     idle = convention.idle_slots
     if len(idle) == 1 and _is_promised(idle[0], unit) and not any(penalty_of(reading)):
         message = f"its docstring promises a penalty, and `{idle[0]}` is never used"
@@ -45,6 +48,17 @@ def tasks(unit: Unit, units: Units) -> Iterator[Task]:
         weight = Weight.DOUBT if is_doubtful else Weight.HINT
         flaw = Flaw("recorded_cost_is_right", message, weight, site=site)
         yield Task(reading, flaw, _toward_a_cost(reading, site.statement))
+
+
+def _wrong_in_batches(unit: Unit, units: Units) -> Iterator[Task]:
+    """A predictor that takes several examples as well, scores each, and answers otherwise."""
+    convention = unit.tried[0].convention.with_layout(examples="rows")
+    found, problem = read(convention), convention.layout.probe(0)
+    if found.has_scores and found.strays and not found.family:
+        leaves = convention.call(problem).leaves
+        if all(leaves[path].size == problem.m for path in found.strays):
+            flaw = replace(found.flaws[0], message="it is right only for one example a call")
+            yield Task(found, flaw, mending.toward(found, unit.reading.family, units.settled(unit)))
 
 
 def _other_conventions(unit: Unit, units: Units) -> Iterator[tuple[Convention, str]]:

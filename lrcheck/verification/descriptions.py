@@ -78,7 +78,8 @@ def unmended(reading: Reading, flaw: Flaw) -> Fault:
     """What was seen, and where. No cause is guessed."""
     convention = flaw.convention or reading.convention
     sources = [*convention.callee.sources, *convention.callee.setup]
-    found, own = place(flaw, sources) or _origin(reading, flaw), sources[0]
+    found = _update(reading, {flaw.bias}) or place(flaw, sources) or _origin(reading, flaw)
+    own = sources[0]
     return described(convention, flaw, found or own.location(own.function.__code__.co_firstlineno))
 
 
@@ -131,10 +132,15 @@ def _difference(convention: Convention, due: Output) -> tuple[str, str, str] | N
 def _origin(reading: Reading, flaw: Flaw) -> Location | None:
     """The line that first gave the wrong output its value, or that updates the parameters."""
     found = next((site.location for site in _origins(reading, flaw)), None)
-    if found or not (reading.training and (loop := reading.training.place.loop)):
-        return found
-    roots = {piece.path[0] for piece in reading.training.place.locator}
-    updates = [s for s in syntax.statements(loop.node) if syntax.writes(s) & roots]
+    locator = reading.training.place.locator if reading.training else ()
+    return found or _update(reading, {piece.path[0] for piece in locator})
+
+
+def _update(reading: Reading, variables: set[str]) -> Location | None:
+    """The last line of a trainer's loop that sets one of these."""
+    if not (reading.training and (loop := reading.training.place.loop)):
+        return None
+    updates = [s for s in syntax.statements(loop.node) if syntax.writes(s) & variables]
     return loop.source.location(updates[-1].lineno) if updates else None
 
 

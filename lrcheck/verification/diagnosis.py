@@ -62,6 +62,10 @@ class Diagnosis:
 
     def _tasks(self, unit: Unit, is_last_resort: bool) -> Iterator[Task]:
         units = self.units
+        stuck = (u for u in units if u.faults and not u.faults[-1].diff and u is not unit)
+        is_stuck = unit.reading.training and any(unit.callee.calls(u.callee) for u in stuck)
+        if unit.is_right and is_stuck:
+            return  # an edit here would only make up for the fault there
         if unit.is_right:
             yield from self.checker.tasks(unit)
         elif unit.is_consistent or self._shares_a_fault(unit):

@@ -7,12 +7,11 @@ from itertools import islice
 
 from lrcheck.conventions import names
 from lrcheck.conventions.callees import Callee
-from lrcheck.conventions.scripts import updates
 from lrcheck.loading.definitions import Definitions
 from lrcheck.program import Program, Source, syntax
 from lrcheck.program.sources import is_library
 from lrcheck.recognition.products import ENDS
-from lrcheck.recognition.scores import LOGARITHMS
+from lrcheck.recognition.scores import LOGARITHMS, NONLINEAR
 from lrcheck.recognition.search import may_be_a_model
 from lrcheck.verification.reservations import about_the_model, reservations
 from lrcheck.verification.units import Unit, Units
@@ -144,10 +143,21 @@ def _seems_a_part(callee: Callee, unit: Unit | None, units: Units) -> bool:
 
 
 def _takes_steps(callee: Callee, units: Units) -> bool:
-    """Whether a loop of its own updates a variable, and calls one of the gradients."""
-    gradients = {unit.callee.function.__name__ for unit in units if any(unit.parts("gradient"))}
-    loops = (node for node in callee.sources[0].nodes() if isinstance(node, syntax.Loop))
-    return any(updates(loop) and gradients & syntax.mentions(ast.walk(loop)) for loop in loops)
+    """Whether a loop of its own feeds what the model gives back into the model."""
+    inputs: dict[str, set[str]] = {name: set() for name in NONLINEAR - {*LOGARITHMS}}
+    for unit in (unit for unit in units if unit.is_right and not unit.reading.training):
+        state = (slot for slot in unit.callee.slots if slot.home in ("global", "attribute"))
+        inputs[unit.callee.function.__name__] = {str(s).removeprefix("global ") for s in state}
+    for loop in (node for node in callee.sources[0].nodes() if isinstance(node, syntax.Loop)):
+        body = list(syntax.statements(loop))
+        for statement in body:
+            calls = [n for n in syntax.own_nodes(statement) if syntax.callee_name(n) in inputs]
+            taken = {name for call in calls for name in inputs[syntax.callee_name(call)]}
+            taken |= syntax.reads(node for call in calls for node in ast.walk(call))
+            fed = syntax.downstream(body, statement)[1:] if calls else []
+            if any(taken & syntax.writes(other) for other in fed):
+                return True
+    return False
 
 
 def _is_a_loss_or_slope(unit: Unit) -> bool:

@@ -128,7 +128,21 @@ def _by_property(reading: Reading, flaw: Flaw | None) -> Price:
             return 0 if site.source is loop.source and _after_training(site, loop) == 0 else _LATER
         if flaw.property == PREDICTS and training and training.place.loop:
             return _after_training(site, training.place.loop)
-        return _of_steps(site, reading, flaw)
+        found = _of_steps(site, reading, flaw)
+        return found if found is None or not flaw.bias else found + _LATER * (site not in of_bias())
+
+    @cache
+    def of_bias() -> set[Site]:
+        """The statements of the loop that bear on the bias, and not on the weights."""
+        if not (flaw and training and training.place.loop):
+            return set()
+        loop, weights = training.place.loop, training.place.locator[0].path[0]
+        body = list(syntax.statements(loop.node))
+        own, shared = (
+            {s for last in body if name in syntax.writes(last) for s in syntax.upstream(body, last)}
+            for name in (flaw.bias, weights)
+        )
+        return {callee.program.site(loop.source, statement) for statement in own - shared}
 
     return price
 

@@ -16,11 +16,11 @@ from lrcheck.faults import Edit
 from lrcheck.faults.catalogue import missing_penalty
 from lrcheck.program import Program, Source, Watcher, syntax
 from lrcheck.program.running import Allowance
-from lrcheck.recognition.numbers import STRENGTH, in_effect, is_batch_size
+from lrcheck.recognition.numbers import in_effect, is_batch_size
 from lrcheck.recognition.options import penalty_of
 from lrcheck.recognition.products import FOLLOWS
 from lrcheck.recognition.readings import ERRORS, Flaw, Reading, Scale, Weight
-from lrcheck.recognition.search import read, read_again
+from lrcheck.recognition.search import holds_at_other_guesses, read, read_again
 from lrcheck.verification.locating import OF_THE_COST, Price, by_flaw
 from lrcheck.verification.units import Unit
 
@@ -162,6 +162,11 @@ def keeps(after: Reading, before: Reading) -> bool:
         return False
     if any(flaw.site and flaw.property == FOLLOWS for flaw in before.flaws) and after.training:
         return any(piece.holds == "b" for piece in after.training.place.locator)  # the idle bias
+    if before.training and after.training and before.strays:  # its other results were right
+        old, new = (t.runs.first.outcome for t in (before.training, after.training))
+        paths = before.explained if old and new else ()
+        if not all(np.array_equal(old.leaves[p], new.leaves.get(p, [])) for p in paths):  # type: ignore[union-attr]
+            return False
     if before.training and after.training and before.training.has_bias > after.training.has_bias:
         return False
     if before.training and before.training.steps and after.training and after.training.steps:
@@ -171,7 +176,10 @@ def keeps(after: Reading, before: Reading) -> bool:
         is_shorter = counts[1] < min(counts[0], len(after.training.steps))
         was_partial = [(f.property, f.weight) for f in before.flaws] == [(FOLLOWS, Weight.HINT)]
         was, now = ({s.statement.lineno for s in t.monitors} for t in trainings)
-        lost_a_cost = had_cost and not (now and was <= now)
+        penalised = [any(m.l2 + m.l1 > 1e-3 for m in t.monitors.values()) for t in trainings]
+        lost_a_cost = had_cost and not (now and was <= now and penalised[0] <= penalised[1])
+        rates = [t.steps[0].examples.sum() for t in trainings]  # another only makes a cost legible
+        lost_a_cost |= had_cost and not np.isclose(*rates, 1e-3)
         if is_shorter or (was_partial and counts[1] <= counts[0]) or lost_a_cost:
             return False
     skipped = before.ran - after.ran if before.has_finished and after.ran else set()
@@ -187,9 +195,7 @@ def _keeps_options(after: Reading, live: set[Slot]) -> bool:
     is_batched = any(convention.options.get(s) == 2 and is_batch_size(s, convention) for s in live)
     if is_batched and after.training and all(step.is_full for step in after.training.steps):
         return False
-    guessed = (s for s in live if s in convention.options and convention.setting(s) == 0.5)
-    others = (convention.with_option(slot, STRENGTH) for slot in guessed if after.is_right)
-    return all(read(other).family is after.family for other in others)
+    return not after.is_right or holds_at_other_guesses(after)
 
 
 def _is_confirmed(reading: Reading) -> bool:

@@ -106,6 +106,7 @@ class Pair:
             return False
         sides = (self.cost, self.gradient)
         is_single = any(side.reading.convention.layout.examples == "single" for side in sides)
+        is_single |= any(p.holds == "each" for p in getattr(self.cost.part.last, "pieces", ()))
         if is_single or cost.is_summed == gradient.is_summed:
             return True
         return any(_sums(trainer) == cost.is_summed for trainer in self.trainers)

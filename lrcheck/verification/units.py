@@ -98,10 +98,12 @@ class Units:
         self.all: list[Unit] = []
         self._definitions, self._program = definitions, program
         self._has_a_link = any(NONLINEAR & callee.mentions for callee in self.callees)
+        self._is_brief = False  # whether only the likeliest conventions are tried
         self._unread = _in_order(_asked(self.callees, definitions))
 
-    def read(self, chosen: Callable[[Callee], object]) -> None:
+    def read(self, chosen: Callable[[Callee], object], *, is_brief: bool = False) -> None:
         """Find the readings of those functions, and of the loops in any that keeps its data."""
+        self._is_brief = is_brief
         found = list(filter(chosen, self._unread))
         self._unread = [callee for callee in self._unread if callee not in found]
         for callee in found:
@@ -139,7 +141,7 @@ class Units:
         if not any(reading.is_right and not reading.is_main for reading in tried):
             # A prediction that is right only if we set the weights says nothing of `fit`'s.
             search = Search(callee, self.habits)
-            is_aside = not is_likely_a_model(callee) and self._has_a_link
+            is_aside = self._is_brief or (not is_likely_a_model(callee) and self._has_a_link)
             alone = search.run_briefly() if is_aside else search.run()
             fair = [r for r in alone if not (trainer and _is_given_state(r))]
             tried = fair + tried if any(r.is_near for r in fair) else tried + fair
@@ -205,9 +207,9 @@ class Units:
 
 
 def _is_given_state(reading: Reading) -> bool:
-    """Whether it predicts from attributes that we set."""
+    """Whether it predicts from attributes or globals that we set."""
     homes = {slot.home for slot, role in reading.convention.assigned.items() if role == "w"}
-    return bool(reading.family) and not reading.is_main and "attribute" in homes
+    return bool(reading.family) and not reading.is_main and bool(homes - {"parameter"})
 
 
 def _asked(found: Sequence[Callee], definitions: Definitions) -> list[Callee]:

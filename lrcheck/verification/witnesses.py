@@ -5,6 +5,8 @@ from collections.abc import Callable, Collection
 from contextlib import suppress
 from dataclasses import replace
 
+import numpy as np
+
 from lrcheck.families import LINEAR, LOGISTIC, POISSON, SOFTMAX, Family
 from lrcheck.loading.definitions import Unavailable
 from lrcheck.loading.guards import Stalled
@@ -31,15 +33,12 @@ def witnessed(unit: Unit, units: Units, is_last_resort: bool) -> tuple[list[Read
     if units.has_run(callee) and not takes_logs:
         return None
     is_sure = (unit.is_contradicted and scored) or _always_crashes(unit, units)
-    is_sure = is_sure or any(map(_is_flat, scored[:1]))
+    is_sure = is_sure or any(_is_flat(r) or _mixes_examples(r) for r in scored[:1])
     is_last_resort |= unit.is_contradicted
     is_likely = scored or takes_logs or (callee.products and _has_arithmetic(unit))
     if not (is_sure or (scored and NONLINEAR & callee.mentions) or (is_last_resort and is_likely)):
         return None
-    readings = scored[:1]
-    if not (scored and callee.long_loops):
-        furthest = max(unit.tried[:_LIKELIEST], key=lambda reading: len(reading.ran))
-        readings = list(dict.fromkeys([*scored[:2], unit.tried[0], furthest]))[:3]
+    readings = _worth_mending(unit, scored)
     flaw = first_flaw(readings[0])
     if isinstance(flaw.error, Unavailable | Stalled):
         return None
@@ -50,6 +49,22 @@ def witnessed(unit: Unit, units: Units, is_last_resort: bool) -> tuple[list[Read
         return (scored[:1], replace(flaw, weight=Weight.HINT)) if is_counted else None
     is_a_part = unit.is_contradicted or (scored and _may_be_a_part(scored[0], units))
     return readings, replace(flaw, weight=Weight.DOUBT if is_a_part else Weight.HINT)
+
+
+def _worth_mending(unit: Unit, scored: list[Reading]) -> list[Reading]:
+    """Those that show the scores; then the first to finish, with the caller's ones and without."""
+    likeliest = unit.tried[:_LIKELIEST]
+    if unit.callee.long_loops and scored and scored[0] in likeliest:
+        return scored[:1]
+    labelled = (r for r in likeliest if r.has_finished and r.convention.has("y", "table"))
+    finished = list(labelled) or [r for r in likeliest if r.has_finished and not r.is_idle]
+    by_ones = {reading.convention.layout.has_ones: reading for reading in finished[::-1]}
+    furthest = max(likeliest, key=lambda reading: len(reading.ran))
+    others = (
+        [*by_ones.values()] if unit.callee.long_loops and unit.tried[0].convention.has("w") else []
+    )
+    found = [*scored[: 2 - bool(others)], *others, unit.tried[0], *finished[:1], furthest]
+    return list(dict.fromkeys(found))[:3]
 
 
 def first_flaw(reading: Reading) -> Flaw:
@@ -165,6 +180,20 @@ def _is_flat(reading: Reading) -> bool:
         )
         here, near, far = (float(loss.value(problem.at(problem.theta * k))) for k in (1, 1.001, -1))
         return here == near != far and here > 1
+    return False
+
+
+def _mixes_examples(reading: Reading) -> bool:
+    """Whether what a trained model gives for one example changes with the others in the call."""
+    convention, problem = reading.convention, reading.convention.layout.probe(0)
+    if not convention.callee.trained or convention.has("y", "table") or problem.m == 1:
+        return False
+    other = replace(problem, X=np.vstack([problem.X[:1], 2 * problem.X[1:] + 1]))
+    with suppress(*ERRORS):
+        first, again, second = (convention.call(p).leaves for p in (problem, problem, other))
+        each = (p for p in reading.strays if first[p].size == problem.z.size and first[p].ndim)
+        steady = (p for p in each if np.array_equal(first[p], again[p]))
+        return any(not np.isclose(first[p].flat[0], second[p].flat[0]) for p in steady)
     return False
 
 

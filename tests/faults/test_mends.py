@@ -21,8 +21,8 @@ VALUES |= {"grads": {"dw": 1.0, "db": 2.0}, "total": np.ones(2), "start": 1.0, "
 def mended(folder, body, is_right):
     path = folder / "work.py"
     lines = "".join(f"    {line}\n" for line in body.split("\n"))
-    head = "import numpy as np\ndef loss(p, q): return p\ndef step(): pass\n"
-    head += "def descend(X, rate=1): pass\n"
+    head = "import numpy as np; train = np.ones((2, 3))\ndef loss(p, q): return p\n"
+    head += "def step(): pass\ndef descend(X, rate=1): pass\n"
     path.write_text(f"{head}def f({', '.join(VALUES)}):\n{lines}")
     function = load(path).members["f"]
     with Program() as program, np.errstate(all="ignore"):

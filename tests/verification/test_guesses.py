@@ -1,0 +1,215 @@
+"""What we guess about a call must neither pass a fault nor accuse right code."""
+
+import pytest
+
+from tests.examining import examined, fault_of
+
+pytestmark = pytest.mark.slow
+
+FIT = """
+def fit(X, y, rate=0.1, steps=500):
+    w, b = np.zeros(X.shape[1]), 0.0
+    for _ in range(steps):
+        error = sigmoid(X @ w + b) - y
+        dw = X.T @ error / len(y)
+        w, b = w - rate * dw, b - rate * error.mean()
+    return w, b
+"""
+MODEL = """
+class Model:
+    def fit(self, X, y):
+        self.centre = X.mean(axis=0)
+        X = X - self.centre
+        self.w = np.zeros(X.shape[1] + 1)
+        for _ in range(300):
+            error = sigmoid(self.scores(X)) - y
+            self.w[1:] -= 0.1 * X.T @ error / len(y)
+            self.w[0] -= 0.1 * error.mean()
+    def scores(self, X): return np.dot(X, self.w[1:]) + self.w[0]
+    def predict_proba(self, X): return sigmoid(self.scores(X - self.centre))
+"""
+# Each is a right program, and then the change that breaks it.
+TWINS = {
+    "a threshold that a guessed bias would cancel": (
+        FIT + "def predict(w, b, X): return (X @ w + b > 0) * 1",
+        ("b > 0)", "b > 0.5)"),
+    ),
+    "a global in place of the argument": (
+        FIT.replace("X", "x") + "X = np.ones((3, 2))",
+        ("x.", "X."),
+        ("x @", "X @"),
+    ),
+    "a sum divided by the number of features": (
+        """
+def fit(X, y):
+    m, n = X.shape
+    w, b = np.zeros(X.shape[1]), 0.0
+    for _ in range(500):
+        error = sigmoid(X @ w + b) - y
+        w -= 0.1 * X.T @ error / m
+        b -= 0.1 * error.sum() / m
+    return w, b
+""",
+        ("/ m", "/ n"),
+    ),
+    "a test for the end without abs": (
+        FIT.replace("    return", "        if np.all(abs(dw) < 1e-4): break\n    return"),
+        ("abs(dw)", "dw"),
+    ),
+    "the weights of other examples": (
+        """
+def fit(X, y, sample_weight, epochs=50):
+    w = np.zeros(X.shape[1])
+    for _ in range(epochs):
+        rows = np.random.permutation(len(y))
+        error = sample_weight[rows] * (sigmoid(X[rows] @ w) - y[rows])
+        w -= 0.1 * X[rows].T @ error / len(y)
+    return w
+""",
+        ("sample_weight[rows]", "sample_weight"),
+    ),
+    "new data centred on its own mean": (MODEL, ("(X - self.centre))", "(X - X.mean(axis=0)))")),
+    "a bias inside the product": (MODEL, ("self.w[1:]) + self.w[0]", "self.w[1:] + self.w[0])")),
+    "a bias that comes last, and a penalty": (
+        """
+def objective(theta, A, y, l2=0.0):
+    slope = A.T @ (sigmoid(A @ theta) - y) / len(y)
+    slope[:-1] += 2 * l2 * theta[:-1]
+    return losses(A @ theta, y).mean() + l2 * np.sum(theta[:-1] ** 2), slope
+""",
+        ("2 * l2 * theta[:-1]", "l2 * theta[:-1]"),
+    ),
+    "a loop inside main, with settings in an object": (
+        """
+def main(args):
+    random = np.random.default_rng(args.seed)
+    X, y = np.loadtxt("X.txt"), np.loadtxt("y.txt")
+    w = np.zeros(X.shape[1])
+    for _ in range(args.epochs):
+        for i in random.permutation(len(y)):
+            w = w - args.rate * (sigmoid(X[i] @ w) - y[i]) * X[i]
+    print(w)
+""",
+        ("w - args", "w + args"),
+    ),
+}
+RIGHT = {
+    "steps that we set to two": """
+def fit(X, y, limit=1000):
+    w, count = np.zeros(X.shape[1]), 0
+    while count < limit:
+        w = w - 2 * X.T @ (sigmoid(X @ w) - y)
+        count += 1
+    return w
+""",
+    "a rate too high to read the first costs by": """
+def cost(X, y, w): return -np.sum(np.log(np.where(y, sigmoid(X @ w), sigmoid(-X @ w)) + 1e-7))
+def fit(X, y, rate=4):
+    w, costs = np.zeros(X.shape[1]), []
+    for _ in range(100):
+        w = w - rate * X.T @ (sigmoid(X @ w) - y)
+        costs.append(cost(X, y, w))
+    return w, costs
+""",
+    "a history as long as the weights": """
+def fit(X, y):
+    w, turns = np.zeros(X.shape[1]), []
+    for i in range(100):
+        w -= 0.1 * X.T @ (sigmoid(X @ w) - y)
+        turns.append(i)
+    print(w)
+    return turns
+""",
+    "a printed mean of the slopes": FIT.replace(
+        "    return", "        print(dw.mean())\n    return"
+    ),
+    "a predictor that names its third weight": FIT
+    + "def classify(x, w):\n    height = -w[0] / w[2]\n    return int(np.sum(x * w) > 0)",
+    "a predictor for np.matrix": FIT
+    + "def predict(w, X): return [int(p >= 0.5) for p in sigmoid(X * w.T)]",
+    "classes counted from the labels": """
+def gradient(X, y, W):
+    P = np.exp(X @ W - (X @ W).max(axis=1, keepdims=True))
+    return X.T @ (P / P.sum(axis=1, keepdims=True) - np.eye(y.max() + 1)[y]) / len(y)
+""",
+    "a Hessian with a penalty": """
+def gradient(w, X, y): return X.T @ (sigmoid(X @ w) - y) + 0.2 * w
+def hessian(w, X, y):
+    p = sigmoid(X @ w)
+    return (X.T * (p * (1 - p))) @ X + 0.2 * np.eye(len(w))
+""",
+    "a cost for each example, beside a summed gradient": """
+def cost(y, p): return -y * np.log(p) - (1 - y) * np.log(1 - p)
+def gradient(X, y, p): return (p - y) @ X
+""",
+    "a script that calls its number of examples n": """
+d, n = 2, 50
+X, y = np.loadtxt("X.txt"), np.loadtxt("y.txt")
+w = np.zeros(d)
+for step in range(600):
+    p = sigmoid(X @ w)
+    loss = -np.sum(y * np.log(p) + (1 - y) * np.log(1 - p)) / n
+    w = w - 0.1 * X.T @ (p - y) / n
+""",
+    "a regression with a method named backprop": """
+class Neuron:
+    def forward(self, x): return np.sum(x * self.w) + self.b
+    def backprop(self, x, error): return x * error, error
+    def fit(self, X, y, epochs=100):
+        self.w, self.b = np.ones(X.shape[1]), 0
+        for _ in range(epochs):
+            for x, label in zip(X, y):
+                dw, db = self.backprop(x, sigmoid(self.forward(x)) - label)
+                self.w -= dw
+                self.b -= db
+""",
+}
+NO_PASS = {
+    "a method that reads the script's weights": MODEL.replace(
+        "sigmoid(self.scores(X - self.centre))", "sigmoid((X - self.centre) @ w)"
+    )
+    + "w = np.loadtxt('w.txt')",
+    "a predictor that is right for one example only": FIT
+    + """
+def predict(w, X):
+    p = np.zeros((len(np.atleast_2d(X)), 1))
+    p[np.where(np.atleast_2d(X) @ w.reshape(-1, 1) > 0), :] = 1
+    return p
+""",
+    "an offset that changes the model": """
+def fit(X, y, offset=None):
+    w, offset = np.zeros(X.shape[1]), 0 if offset is None else offset
+    for _ in range(100):
+        w -= 0.1 * X.T @ (sigmoid(X @ w) - offset - y)
+    return w
+""",
+    "a loop that cannot be run, around right functions": """
+def chance(x): return sigmoid(np.dot(w, x))
+def loss(y, a): return -(y * np.log(a) + (1 - y) * np.log(1 - a))
+X, y, w = np.loadtxt("X.txt"), np.loadtxt("y.txt"), np.loadtxt("w.txt")
+for name in open("order.txt"):
+    error = chance(X[int(name)]) - y[int(name)]
+    w = w + error * X[int(name)]
+""",
+}
+
+
+@pytest.mark.parametrize("name", [*TWINS, *RIGHT])
+def test_right_code_passes(name, tmp_path):
+    result = examined(tmp_path, RIGHT.get(name) or TWINS[name][0])
+    assert result.status in ("correct", "fragile"), result.reason
+
+
+@pytest.mark.parametrize("name", TWINS)
+def test_its_twin_is_wrong_on_a_changed_line(name, tmp_path):
+    source, *changes = TWINS[name]
+    for old, new in changes:
+        source = source.replace(old, new)
+    result = examined(tmp_path, source)
+    assert result.status == "wrong", result.reason
+    assert any(new in fault_of(result).location.source for _, new in changes)
+
+
+@pytest.mark.parametrize("name", NO_PASS)
+def test_a_fault_beside_a_right_reading_does_not_pass(name, tmp_path):
+    assert examined(tmp_path, NO_PASS[name]).status in ("wrong", "unchecked")

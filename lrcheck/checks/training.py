@@ -9,7 +9,7 @@ import numpy as np
 
 from lrcheck.checks.running import Property
 from lrcheck.conventions.convention import TURNS, Convention
-from lrcheck.conventions.outputs import brief
+from lrcheck.conventions.outputs import as_array, brief
 from lrcheck.families.problems import EXAMPLES, FEATURES, Problem
 from lrcheck.program import Site, syntax
 from lrcheck.recognition import solvers, steps
@@ -61,6 +61,7 @@ class Inferred:
         self._training, self._convention = reading.training, reading.convention
         place, is_right = self._training.place, reading.is_right
         applies = {
+            "arguments_are_unchanged": not self._convention.callee.is_loop,
             "more_steps_go_further": place.loop,
             "steps_follow_the_gradient": self._training.method != "a solver",
             "training_takes_finite_logs": is_right and any(_logs(self._training.runs.first)),
@@ -74,6 +75,20 @@ class Inferred:
                 self, name, getattr(self, f"_{name}", lambda: None) if is_right else lambda: None
             )
         self.ran: set[Site] = set()
+
+    def _arguments_are_unchanged(self) -> None:
+        """It may update its weights in place, and shuffle its data."""
+        convention, trace = self._convention, self._training.runs.first
+        for slot, value in convention.values(trace.problem).items() if trace.outcome else ():
+            is_data = convention.assigned[slot] in ("X", "y", "table")
+            if is_data and slot.home in ("parameter", "constructor") and trace.outcome:
+                before, after = as_array(value), as_array(trace.outcome.given[slot])
+                if before is None or after is None:
+                    continue
+                if not np.array_equal(np.sort(before, axis=None), np.sort(after, axis=None)):
+                    message = f"it writes into its argument `{slot}`"
+                    got, due = brief(after), brief(before)
+                    raise Flaw("", message, got=got, due=due, problem=trace.problem)
 
     def _more_steps_go_further(self) -> None:
         """A test for the end must not take slopes that all have one sign for small ones."""

@@ -201,7 +201,9 @@ def _of_arrays(name: str) -> bool:
 
 def _kind(node: ast.AST, parent: Any, counters: set[str]) -> str:
     name = syntax.callee_name(parent)
-    if name and (parent.func is node or (name in SOLVERS and parent.args[:1] == [node])):
+    if name and (
+        parent.func is node or (name in (*SOLVERS, "partial") and parent.args[:1] == [node])
+    ):
         return "called"
     if isinstance(parent, ast.Attribute):
         is_foreign = not _of_arrays(parent.attr) and parent.attr in (

@@ -40,7 +40,8 @@ def flaws(
         is_first = all(len(t.states[place.loop]) == 2 for t in runs.traces)
         message = f"`{ast.unparse(last)}` ends the loop in its first turn"
         yield from [Flaw("more_steps_go_further", message, site=place.loop)] * is_first
-    if trace.error and place.loop and trace.has_failed_in(place.loop) and len(steps) < 3:
+    is_early = place.loop and trace.has_failed_in(place.loop) and len(steps) < 3
+    if trace.error and is_early and not trace.blames_the_script:
         yield Flaw.of_error(trace.error, Weight.DOUBT, trace.problem)
     elif trace.error:
         is_theirs = isinstance(trace.error, NameError) and not trace.blames_the_script

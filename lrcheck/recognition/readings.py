@@ -173,7 +173,10 @@ class Reading:
     @property
     def found(self) -> int:
         """How much was recognised. With one example, much that is wrong looks like a cost."""
-        is_doubtful = self.convention.layout.examples == "single" and not self.is_right
+        is_narrow = self.convention.has("xj") and not self.is_main  # or labels, with one feature
+        is_doubtful = (
+            self.convention.layout.examples == "single" or is_narrow
+        ) and not self.is_right
         trained = 3 + bool(self.training.steps) if self.training else 0
         return 0 if is_doubtful else len(self.parts) + trained
 

@@ -1,5 +1,6 @@
 """Looks for the convention under which a callee is right, or comes nearest to being so."""
 
+import ast
 from collections.abc import Collection, Iterable
 from contextlib import suppress
 from itertools import islice
@@ -125,11 +126,24 @@ def _may_train(convention: Convention, evaluated: Reading | None) -> bool:
 
 def may_be_a_model(callee: Callee) -> bool:
     """Whether it can multiply weights by features, or turn scores into a loss."""
+    if _only_shows(callee):
+        return False
     found = callee.mentions
     has_product = {"Mult", "multiply", "Pow", "square"} & found and _SUMS & found
     may_delegate = is_library(callee.function) or names.part(callee.name) == "gradient"
     is_hidden = not callee.has_text or (may_delegate and len(callee.slots) > 2)
     return bool(_OF_MODELS & found or has_product or is_hidden)
+
+
+def _only_shows(callee: Callee) -> bool:
+    """Whether it gives nothing back and updates nothing, as a function that draws a figure."""
+    nodes = list(callee.sources[0].nodes())
+    has_result = any(isinstance(node, ast.Return | ast.Yield) and node.value for node in nodes)
+    updates = any(isinstance(node, syntax.Loop | ast.AugAssign | ast.Global) for node in nodes)
+    updates |= any(isinstance(n, ast.Subscript) and type(n.ctx) is ast.Store for n in nodes)
+    has_own_scores = any(map(syntax.is_product, nodes))
+    is_plain = callee.member and not (callee.owner or names.part(callee.name))
+    return bool(is_plain and has_own_scores and not (has_result or updates))
 
 
 def is_likely_a_model(callee: Callee) -> bool:

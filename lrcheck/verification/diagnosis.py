@@ -70,6 +70,8 @@ class Diagnosis:
             yield from self.checker.tasks(unit)
         elif unit.is_consistent or self._shares_a_fault(unit):
             return
+        elif reading := witnesses.as_a_use_of_a_trainer(unit, units):
+            unit.ran |= reading.ran
         elif found := witnesses.witnessed(unit, units, is_last_resort):
             readings, flaw = found
             likely = [self._model] if self._model else witnesses.likely_families(unit, units)

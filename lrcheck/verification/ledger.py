@@ -8,7 +8,7 @@ from itertools import islice
 from lrcheck.conventions import names
 from lrcheck.conventions.callees import Callee
 from lrcheck.loading.definitions import Definitions
-from lrcheck.program import Program, Source, syntax
+from lrcheck.program import Program, Site, Source, syntax
 from lrcheck.program.sources import is_library
 from lrcheck.recognition.products import ENDS
 from lrcheck.recognition.scores import LOGARITHMS, NONLINEAR
@@ -77,9 +77,25 @@ def _unrun(
     for source in dict.fromkeys(source for unit in judged for source in unit.callee.sources):
         if source in begun and source.function not in covered and not is_library(source.function):
             left = (s for s in arithmetic(source) if program.site(source, s) not in ran)
+            left = (s for s in left if not _is_only_shown(s, source, ran, program))
             for statement in islice((s for s in left if source in main or _multiplies(s)), 1):
                 place = source.location(statement.lineno)
                 yield f"{source.name}: line {place.line} never ran in a check: {place.source}"
+
+
+def _is_only_shown(statement: ast.stmt, source: Source, ran: set[Site], program: Program) -> bool:
+    """Whether it is no loss, and its value goes to a figure or a message and nowhere else."""
+    fed = syntax.downstream(source.statements(), statement)
+    is_kept = any(
+        isinstance(s, ast.Return) or program.site(source, s) in ran or "self" in _stored(s)
+        for s in fed
+    )
+    is_a_loss = any({*LOGARITHMS} & syntax.mentions(syntax.own_nodes(s)) for s in fed)
+    return any(isinstance(s, ast.Expr) for s in fed) and not (is_kept or is_a_loss)
+
+
+def _stored(statement: ast.stmt) -> set[str]:
+    return {name.partition(".")[0] for name in syntax.writes(statement)}
 
 
 def _multiplies(statement: ast.stmt) -> bool:

@@ -179,7 +179,7 @@ def keeps(after: Reading, before: Reading) -> bool:
         penalised = [any(m.l2 + m.l1 > 1e-3 for m in t.monitors.values()) for t in trainings]
         lost_a_cost = had_cost and not (now and was <= now and penalised[0] <= penalised[1])
         rates = [t.steps[0].examples.sum() for t in trainings]  # another only makes a cost legible
-        lost_a_cost |= had_cost and not np.isclose(*rates, 1e-3)
+        lost_a_cost |= had_cost and not np.isclose(rates[0], rates[1], 1e-3)
         if is_shorter or (was_partial and counts[1] <= counts[0]) or lost_a_cost:
             return False
     skipped = before.ran - after.ran if before.has_finished and after.ran else set()

@@ -11,7 +11,9 @@ from lrcheck.families import LINEAR, LOGISTIC, POISSON, SOFTMAX, Family
 from lrcheck.loading.definitions import Unavailable
 from lrcheck.loading.guards import Stalled
 from lrcheck.program import syntax
+from lrcheck.recognition import steps
 from lrcheck.recognition.readings import ERRORS, Flaw, Reading, Weight
+from lrcheck.recognition.runs import Runs, problems
 from lrcheck.recognition.scores import LOGARITHMS, NONLINEAR, Scores
 from lrcheck.verification import consistency
 from lrcheck.verification.units import Unit, Units
@@ -49,6 +51,26 @@ def witnessed(unit: Unit, units: Units, is_last_resort: bool) -> tuple[list[Read
         return (scored[:1], replace(flaw, weight=Weight.HINT)) if is_counted else None
     is_a_part = unit.is_contradicted or (scored and _may_be_a_part(scored[0], units))
     return readings, replace(flaw, weight=Weight.DOUBT if is_a_part else Weight.HINT)
+
+
+def as_a_use_of_a_trainer(unit: Unit, units: Units) -> Reading | None:
+    """The reading of code with no formula of its own, which starts a right trainer on its data.
+
+    It may do so for many rates in turn, or at a rate of the data's, and so have no steps to follow.
+    """
+    callee, reading = unit.callee, unit.reading
+    nodes = list(callee.sources[0].nodes())
+    if any(map(syntax.is_product, nodes)) or NONLINEAR & syntax.mentions(nodes):
+        return None
+    if not reading.has_scores or (reading.training and reading.training.steps):
+        return None
+    runs = Runs(reading.convention, problems(reading.convention.layout), 1)
+    called = (u.reading.training for u in units if u.is_right and callee.calls(u.callee))
+    for place in (training.place for training in called if training and training.place.loop):
+        run = runs.trajectory(place)
+        if run and (step := steps.explain(run, 0)) and not step.complaint:
+            return replace(reading, ran=runs.first.ran)
+    return None
 
 
 def _worth_mending(unit: Unit, scored: list[Reading]) -> list[Reading]:

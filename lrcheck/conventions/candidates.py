@@ -22,6 +22,7 @@ from lrcheck.conventions.roles import (
 from lrcheck.conventions.settings import LARGEST, UNLIMITED, first_options, other_values
 from lrcheck.families.problems import CLASSES, EXAMPLES, FEATURES
 
+_WITHOUT_ONES = Layout(bias="none", has_ones=False)
 _WIDEST_UNNAMED = 60  # a larger constant is taken for a width only if an error names it
 _OF_CLASSES = {"argmax", "max", "eye", "softmax", "exp", "logsumexp", "unique"}
 _TABLES = (("last", "list", 1), ("pairs", "list", 1), ("first", "array", 2))
@@ -56,6 +57,8 @@ def candidates(callee: Callee, habits: Habits, dearest: int = MOST_PRICE) -> Ite
                 layouts = _layouts(frozenset(roles), tuple(habits.layouts[:2]), has_classes)
                 if callee.layout:  # it takes its data as training did, or one example of it
                     layouts = {0: [callee.layout], 2: [replace(callee.layout, examples="single")]}
+                elif callee.is_loop and "w" in roles and "b" not in roles:  # it may keep a bias
+                    layouts = {**layouts, 1: [_WITHOUT_ONES, *layouts.get(1, ())]}
                 options = first_options(callee, roles, habits)
                 found = (_fitted_to(layout, roles) for layout in layouts.get(total - price, ()))
                 yield from filter(_is_open, (Convention(callee, roles, x, options) for x in found))

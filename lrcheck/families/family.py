@@ -56,11 +56,11 @@ class Family:
     def gradient(self, problem: Problem) -> Array:
         return problem.design.T @ self.slopes(problem.z, problem.Y) / problem.m  # type: ignore[no-any-return]
 
-    def hessian(self, problem: Problem) -> Array:
-        """By θ, flattened row by row."""
+    def hessian(self, problem: Problem, weights: Array | float = 1.0) -> Array:
+        """By θ, flattened row by row. The examples may have `weights`."""
         classes, A = problem.classes, problem.design
         curvatures = self._evaluate(2, problem.z, problem.Y).reshape(-1, classes, classes)
-        terms = np.einsum("ij,ikc,il->jklc", A, curvatures, A) / problem.m
+        terms = np.einsum("ij,ikc,il->jklc", A * np.c_[weights], curvatures, A) / problem.m
         return terms.reshape(problem.theta.size, -1)  # type: ignore[no-any-return]
 
     def _evaluate(self, order: int, z: Array, Y: Array) -> Array:

@@ -97,11 +97,21 @@ class Monitors:
                 yield Flaw(_PROPERTY, complaint, Weight(Weight.DOUBT + is_sure), site=site)
 
     def unexplained(self) -> list[Site]:
-        """The smooth scalars that are kept from turn to turn, if no cost is among them."""
+        """The smooth scalars that are kept from turn to turn, and that are no cost."""
+        roots = {piece.path[0] for piece in self._place.locator}
+        totals = (
+            s for s in self.scalars if s not in self.found and _is_whole(s) and _is_recorded(s)
+        )
         kept = (
             site
-            for site in self.scalars
-            if not self.found and _is_whole(site) and _is_recorded(site)
+            for site in totals
+            if not self.found
+            or (
+                not self._run.family.extremes  # a sum of squares may be right, and its total not
+                and any(_holds(site, term) for term in self.found)
+                and roots & syntax.reads(ast.walk(site.node))
+                and not any(_holds(total, site) for total in self.found)
+            )
         )
         values = {site: self._values(site, -1) for site in kept}
         smooth = [site for site, v in values.items() if np.any(v * 2520 * 11 * 13 % 1 > 1e-6)]
@@ -153,9 +163,11 @@ class Monitors:
         return any(values[s][0].value.size == 1 for s in self.scalars if s.statement is statement)
 
     def _is_legible(self, site: Site, ahead: int = 0) -> bool:
-        """Whether a right cost would have been recognised when the site first gave a value."""
-        t = self._step_at(self._runs.first.values[site][0].time)
-        is_clear = not self._run.family.extremes or abs(self._run.z[t : t + 2]).max() < _CLEAR
+        """Whether a right cost would have been recognised, at its first value in the loop."""
+        steps = (self._step_at(time) for time, _ in self._runs.first.values[site])
+        t = next((step for step in steps if step >= 0), -1)
+        largest = abs(self._run.z[t : t + 2]).max(initial=0)
+        is_clear = not self._run.family.extremes or largest < _CLEAR
         return self._is_mild(t) and self._is_mild(t + ahead) and is_clear
 
     def _values(self, site: Site, occurrence: int) -> Array:

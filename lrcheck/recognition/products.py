@@ -252,12 +252,15 @@ def _idle_bias(trace: Trace, place: Place, run: Trajectory) -> Iterator[Flaw]:
     states = [state for _, state in trace.states[place.loop]]
     slope = run.slopes(0).mean(axis=0)[0]
     due = run.move(0)[0, 1, 0] / slope[1, 0] * slope[0]
-    is_alike = len(states) > 1 and 0 not in run.rows and not np.allclose(trace.problem.X[:, 0], 1)
+    is_alike = len(states) > 1 and not np.allclose(trace.problem.X[:, 0], 1)
     for path, array in trace.moving(place.loop).items() if is_alike else ():
-        if array.size == due.size and np.allclose(
-            np.ravel(states[1].get(path, 0) - array), due, 1e-4, 0
-        ):
-            yield Flaw(FOLLOWS, f"it trains {spelling(path)} as a bias, but z leaves it out")
+        after = np.ravel(states[1].get(path, 0))
+        is_another = after.size == array.size == due.size and not np.allclose(
+            after, run.thetas[1, 0, 0]
+        )
+        if is_another and np.allclose(after - array.ravel(), due, 1e-4, 0):
+            message = f"it trains {spelling(path)} as a bias, but z leaves it out"
+            yield Flaw(FOLLOWS, message, needs_bias=True)
     ran = {(site.source, site.node.lineno) for site in trace.ran}
     skipped = (s for f in {f for f, _ in ran} for s in f.statements() if (f, s.lineno) not in ran)
     switched_off = {name for statement in skipped for name in syntax.writes(statement)}
@@ -269,7 +272,7 @@ def _idle_bias(trace: Trace, place: Place, run: Trajectory) -> Iterator[Flaw]:
         is_zero = all(abs(state.get((name,), np.ones(1))).max() < 1e-12 for state in states)
         if is_added and is_zero and values and is_among(values[0].value, [run.z[0, 0]]):
             message = f"the bias `{name}` is added to z, and never trained"
-            yield Flaw(FOLLOWS, message, site=site, bias=name)
+            yield Flaw(FOLLOWS, message, site=site, bias=name, needs_bias=True)
 
 
 def _other_weights(steps: Sequence[Step], run: Trajectory) -> Iterator[Flaw]:

@@ -27,7 +27,8 @@ def due(part: Part, problem: Problem) -> Array:
         assert family.labels
         return family.labels(z) * 1.0
     if part.kind == "hessian":
-        return family.hessian(problem) + part.penalty.hessian(problem)
+        weights = part.weights(problem.m) if part.weights else np.ones(problem.m)
+        return family.hessian(problem, weights) + part.penalty.hessian(problem)
     if not part.is_main:
         return family.means(z)
     weights = (part.weights(problem.m) if part.weights else np.ones(problem.m)) / problem.m

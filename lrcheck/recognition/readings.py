@@ -49,6 +49,7 @@ class Flaw(Exception):
     convention: Convention | None = None  # if it is not that of the reading
     output: Path | None = None  # the one that is no known quantity
     bias: str = ""  # the variable of a trainer's bias, if the weights' steps are right without it
+    needs_bias: bool = False  # whether its mend must put a bias among the parameters
     is_of_penalty: bool = False  # whether all that depends on the data is right
 
     def __str__(self) -> str:

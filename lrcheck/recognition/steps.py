@@ -18,7 +18,7 @@ from lrcheck.families import LINEAR, Array, Family
 _TOLERANCE = 1e-5  # of a step: room for an ε in a denominator
 _ADAPTIVE = 2e-2  # Adam's ε, and the start of its averages, are anybody's choice
 _STARTS = (1, 0.1)  # of Adagrad's sum of squares, in place of an ε
-_REFINEMENTS = 5  # of the momentum, each of which gains a digit or more
+_REFINEMENTS = 20  # of the momentum, each of which gains part of a digit or more
 _MOST_MOMENTUM = 0.9995  # at a low rate any step, right or wrong, all but repeats the one before
 _ROUNDINGS = 8
 _RESET = 0.2  # a decay this near to 1 throws the weights away, and is no penalty
@@ -244,9 +244,11 @@ def _ahead(run: Trajectory, t: int) -> Step | None:
         slopes = run.slopes_at(theta + share * before)
         terms = np.array([before, *slopes, *(mask * theta for mask in run.masks())])
         A, b = terms[:, :, run.rows].reshape(len(terms), -1).T, run.move(t)[:, run.rows].ravel()
-        share = np.linalg.lstsq(A, b)[0][0] if np.isfinite(A).all() else 0
+        last, share = share, np.linalg.lstsq(A, b)[0][0] if np.isfinite(A).all() else 0
         if not 0 < share < 1:
             return None
+        if abs(share - last) < _TOLERANCE**2:
+            break
     return descent(run, t, run.move(t), run.slopes_at(theta + share * before)) if t else None
 
 

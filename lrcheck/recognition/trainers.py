@@ -126,7 +126,7 @@ def retrain(convention: Convention, before: Reading, likely: Collection[Family] 
     is_same = before.training and before.training.runs.convention.options == convention.options
     others = (p for p in possible_places(runs) if p.family in likely)  # batches step elsewhere
     # A bias may be gained, and a crash in the first turn does not show which loop takes the steps.
-    may_move = any(f.error or (f.site and f.property == FOLLOWS) for f in before.flaws)
+    may_move = any(flaw.error or flaw.needs_bias for flaw in before.flaws)
     is_kept = before.training and before.training.steps and is_same and not may_move
     places = [known] if known and known.loop and is_kept else list(others)
     places = with_scores(runs, places) if len(places) > _MOST_PLACES and needs_values else places

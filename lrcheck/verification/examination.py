@@ -19,6 +19,7 @@ from lrcheck.verification.diagnosis import Diagnosis
 from lrcheck.verification.ledger import Ledger, is_asked, ledger
 from lrcheck.verification.status import conclusion
 from lrcheck.verification.units import Unit, Units
+from lrcheck.verification.witnesses import scales_its_targets
 
 _OF_A_MODEL = {"cost_matches_oracle", "gradient_matches_oracle", "steps_follow_the_gradient"}
 _OF_A_MODEL |= {"fit_reaches_the_optimum"}
@@ -119,6 +120,7 @@ def _inferred(
         is_open
         and not network.verdicts
         and not any(u.faults or (u.reading.is_near and not u.is_right) for u in own)
+        and not any(scales_its_targets(unit.tried[0]) for unit in own)
     ):
         network = passes.examined(linear=True)
         own = [unit for unit in own if _belongs(unit, units, network)]

@@ -7,6 +7,7 @@ from itertools import islice
 
 from lrcheck.conventions import names
 from lrcheck.conventions.callees import Callee
+from lrcheck.conventions.uses import SOLVERS
 from lrcheck.loading.definitions import Definitions
 from lrcheck.program import Program, Site, Source, syntax
 from lrcheck.program.sources import is_library
@@ -51,6 +52,7 @@ def ledger(
             is_open = is_cost or _seems_a_part(callee, unit, units) or _takes_steps(callee, units)
             if unit and not is_open:
                 is_open = is_partial or _is_a_loss_or_slope(unit) or _misuses_a_trainer(unit, units)
+                is_open = is_open or _solves_in_vain(unit, units)
             entry = [f"{callee.name}: {_why(unit)}"] if is_open or unit else []
             (found.open if is_open else found.aside).extend(entry)
     for name, why in definitions.skipped.items():
@@ -204,6 +206,13 @@ def _misuses_a_trainer(unit: Unit, units: Units) -> bool:
     reached = {site.source for reading in unit.tried for site in reading.ran}
     likeliest = (r for r in unit.tried if r.convention.roles == unit.tried[0].convention.roles)
     return bool(trainers & reached) and not any(reading.has_finished for reading in likeliest)
+
+
+def _solves_in_vain(unit: Unit, units: Units) -> bool:
+    """Whether it hands a right cost to a solver, and gives weights that are not the optimum."""
+    has_cost = any(any(u.parts("cost")) and unit.callee.calls(u.callee) for u in units)
+    is_off = any(flaw.property == ENDS for flaw in unit.reading.flaws)
+    return has_cost and is_off and bool(SOLVERS & unit.callee.mentions)
 
 
 def _is_main_wrapper(callee: Callee) -> bool:

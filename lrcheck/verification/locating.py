@@ -148,14 +148,15 @@ def _by_property(reading: Reading, flaw: Flaw | None) -> Price:
 
 
 def near_option(convention: Convention, slot: Slot) -> Price:
-    """Only the statements that read an option, and those that read what they give."""
+    """Only the statements that read an option, and those next to them in the flow of values."""
     names = convention.callee.flows(slot)
     statements = [s for source in convention.callee.sources for s in source.statements()]
     first = [s for s in statements if names & syntax.mentions(syntax.own_nodes(s))]
     first += [inner for s in first if isinstance(s, ast.If) for inner in syntax.statements(s)]
     written = {name for statement in first for name in syntax.writes(statement)}
     second = [s for s in statements if written & syntax.reads(syntax.own_nodes(s))]
-    groups = (1, second), (0, first)
+    read = {name for statement in first for name in syntax.reads(syntax.own_nodes(statement))}
+    groups = (1, [s for s in statements if syntax.writes(s) & read]), (1, second), (0, first)
     prices = {(s.lineno, s.col_offset): price for price, group in groups for s in group}
     return lambda site: prices.get((site.node.lineno, site.node.col_offset))
 

@@ -10,6 +10,8 @@ import numpy as np
 from lrcheck import faults
 from lrcheck.checks import PROPERTIES, Subject
 from lrcheck.conventions.callees import Slot
+from lrcheck.conventions.convention import Convention
+from lrcheck.conventions.outputs import Path
 from lrcheck.families import Family
 from lrcheck.families.problems import EXAMPLES
 from lrcheck.faults import Edit
@@ -20,6 +22,7 @@ from lrcheck.recognition.numbers import in_effect, is_batch_size
 from lrcheck.recognition.options import penalty_of
 from lrcheck.recognition.products import FOLLOWS
 from lrcheck.recognition.readings import ERRORS, Flaw, Reading, Scale, Weight
+from lrcheck.recognition.runs import Runs, problems
 from lrcheck.recognition.search import holds_at_other_guesses, read, read_again
 from lrcheck.verification.locating import OF_THE_COST, Price, by_flaw
 from lrcheck.verification.units import Unit
@@ -128,6 +131,7 @@ def under_any(
     conventions[0] = (flaw and flaw.convention) or conventions[0]
 
     live = in_effect(conventions[0]) if first.has_finished else set()
+    moving = {c.key: _moving(c) for c in conventions if callee.long_loops}
 
     def trial(edit: Edit) -> int:
         best = 0
@@ -138,6 +142,9 @@ def under_any(
                 if after.training and not is_whole and before.strays:
                     continue  # an output that is merely not noticed any more is no better
                 is_better = is_whole or _soundness(after) > _soundness(before)
+                is_better = is_better and (
+                    not moving or moving[convention.key] <= _moving(convention)
+                )
                 if is_better and _is_confirmed(after) and _keeps_options(after, live):
                     best = WHOLE if is_whole and _is_usual(after, edit, scales) else PARTIAL
         return best
@@ -160,8 +167,8 @@ def keeps(after: Reading, before: Reading) -> bool:
         return False
     if {"probabilities"} & {p.kind for p in before.parts} - {p.kind for p in after.parts}:
         return False
-    if any(flaw.site and flaw.property == FOLLOWS for flaw in before.flaws) and after.training:
-        return any(piece.holds == "b" for piece in after.training.place.locator)  # the idle bias
+    if any(flaw.needs_bias for flaw in before.flaws) and after.training:
+        return any(piece.holds == "b" for piece in after.training.place.locator)
     if before.training and after.training and before.strays:  # its other results were right
         old, new = (t.runs.first.outcome for t in (before.training, after.training))
         paths = before.explained if old and new else ()
@@ -185,6 +192,13 @@ def keeps(after: Reading, before: Reading) -> bool:
     skipped = before.ran - after.ran if before.has_finished and after.ran else set()
     stores = (site.node for site in skipped if isinstance(site.node, ast.Assign | ast.AugAssign))
     return not any(isinstance(n, ast.BinOp) for store in stores for n in syntax.own_nodes(store))
+
+
+def _moving(convention: Convention) -> set[Path]:
+    """The variables that training changes. To stop a faulty bias from moving is no mend."""
+    trace = Runs(convention, problems(convention.layout), 3, keeps_values=False).first
+    loops = convention.callee.long_loops & trace.states.keys() if not trace.error else set()
+    return {path for loop in loops for path in trace.moving(loop)}
 
 
 def _keeps_options(after: Reading, live: set[Slot]) -> bool:

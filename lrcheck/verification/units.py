@@ -144,6 +144,8 @@ class Units:
             is_aside = self._is_brief or (not is_likely_a_model(callee) and self._has_a_link)
             alone = search.run_briefly() if is_aside else search.run()
             fair = [r for r in alone if not (trainer and _is_given_state(r))]
+            if trainer and tried and len(fair) < len(alone):
+                _note_missing_scaling(tried[0], alone, trainer)
             tried = fair + tried if any(r.is_near for r in fair) else tried + fair
         self._take(unit, self._with_trained_arguments(callee, tried) if unit in self.all else tried)
 
@@ -210,6 +212,15 @@ def _is_given_state(reading: Reading) -> bool:
     """Whether it predicts from attributes or globals that we set."""
     homes = {slot.home for slot, role in reading.convention.assigned.items() if role == "w"}
     return bool(reading.family) and not reading.is_main and bool(homes - {"parameter"})
+
+
+def _note_missing_scaling(trained: Reading, alone: Sequence[Reading], trainer: Reading) -> None:
+    """A predictor that is right on plain weights, and not on those for the scaled features."""
+    homes = (r.convention.slot_of("w").home for r in alone if r.is_right and _is_given_state(r))
+    is_scaled = trainer.training and trainer.training.place.view
+    if is_scaled and trained.strays and "attribute" in homes:
+        message = "it takes the features as they are, and training scaled them"
+        trained.flaws = [replace(trained.flaws[0], message=message, weight=Weight.WITNESS)]
 
 
 def _asked(found: Sequence[Callee], definitions: Definitions) -> list[Callee]:

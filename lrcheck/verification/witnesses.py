@@ -42,9 +42,9 @@ def witnessed(unit: Unit, units: Units, is_last_resort: bool) -> tuple[list[Read
         return None
     readings = _worth_mending(unit, scored)
     flaw = first_flaw(readings[0])
-    if isinstance(flaw.error, Unavailable | Stalled):
+    if isinstance(flaw.error, Unavailable | Stalled) or scales_its_targets(readings[0]):
         return None
-    if is_sure:
+    if is_sure or flaw.weight is Weight.WITNESS:
         return readings, replace(flaw, weight=Weight.WITNESS)
     if scored and _is_a_metric(scored[0]):
         is_counted = scored[0].convention.has("y", "table") or scored[0].is_idle
@@ -132,9 +132,8 @@ def acceptance(unit: Unit, units: Units, likely: Collection[Family]) -> Callable
             return False  # a step is no gradient, however like one an edit makes it
         if kinds == {"metric"}:
             return _is_a_metric(unit.reading)
-        if after.training and not after.training.steps and not unit.reading.is_near:
-            # An edit that only speeds an iteration up brings it to the optimum too.
-            return not any("count" in slot.uses.kinds for slot in convention.callee.slots)
+        if after.training and not after.training.place.loop and convention.callee.long_loops:
+            return False  # many an edit turns an iteration into another that ends at the optimum
         if after.is_main:
             return convention.has_data or after.family is not LINEAR
         is_predictor = convention.has_data and not convention.has("y", "p", "z")
@@ -202,6 +201,23 @@ def _is_flat(reading: Reading) -> bool:
         )
         here, near, far = (float(loss.value(problem.at(problem.theta * k))) for k in (1, 1.001, -1))
         return here == near != far and here > 1
+    return False
+
+
+def scales_its_targets(reading: Reading) -> bool:
+    """Whether a linear trainer's weights are the same for targets in other units.
+
+    We cannot follow such steps, and an edit that spoils the scaling would seem to mend them.
+    """
+    convention = reading.convention
+    if NONLINEAR & convention.callee.mentions or not convention.callee.long_loops:
+        return False
+    first = problems(convention.layout, LINEAR)[0]
+    targets = first.Y, 3 * first.Y, first.Y[::-1]
+    with suppress(*ERRORS):
+        one, scaled, other = (convention.call(replace(first, Y=Y), turns=2).leaves for Y in targets)
+        moved = (path for path, array in one.items() if not np.allclose(array, other[path]))
+        return any(one[p].size >= first.n and np.allclose(one[p], scaled[p]) for p in moved)
     return False
 
 

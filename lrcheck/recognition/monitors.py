@@ -327,7 +327,8 @@ def _is_recorded(site: Site) -> bool:
         isinstance(site.statement, ast.Assign)
         and syntax.writes(site.statement) & syntax.reads(syntax.own_nodes(site.statement))
     )
-    return not is_update and (any(stores) or bool({"append", "print"} & {*calls}))
+    is_left = len(fed) == 1 and _is_a_variable(site)  # for what comes after the loop
+    return not is_update and (is_left or any(stores) or bool({"append", "print"} & {*calls}))
 
 
 @functools.lru_cache(maxsize=4096)

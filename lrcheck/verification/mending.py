@@ -141,6 +141,8 @@ def under_any(
                 is_whole = after.is_right and {*before.strays} <= after.explained
                 if after.training and not is_whole and before.strays:
                     continue  # an output that is merely not noticed any more is no better
+                if not before.training and any(map(_is_of_a_cut, after.flaws)):
+                    continue  # the faulty bias, or the faulty steps, are only out of use
                 is_better = is_whole or _soundness(after) > _soundness(before)
                 is_better = is_better and (
                     not moving or moving[convention.key] <= _moving(convention)
@@ -192,6 +194,10 @@ def keeps(after: Reading, before: Reading) -> bool:
     skipped = before.ran - after.ran if before.has_finished and after.ran else set()
     stores = (site.node for site in skipped if isinstance(site.node, ast.Assign | ast.AugAssign))
     return not any(isinstance(n, ast.BinOp) for store in stores for n in syntax.own_nodes(store))
+
+
+def _is_of_a_cut(flaw: Flaw) -> bool:
+    return flaw.needs_bias or flaw.property == "more_steps_go_further"
 
 
 def _moving(convention: Convention) -> set[Path]:

@@ -92,8 +92,42 @@ def main(args):
 """,
         ("w - args", "w + args"),
     ),
+    "a cost that a script leaves in a variable": (
+        """
+X, y = np.loadtxt("X.txt"), np.loadtxt("y.txt")
+w, w0 = np.zeros(X.shape[1]), 0.0
+for _ in range(500):
+    z = w0 + X @ w
+    mean = np.exp(z)
+    total = np.mean(mean - y * z)
+    w, w0 = w - 0.05 * X.T @ (mean - y) / len(y), w0 - 0.05 * np.mean(mean - y)
+""",
+        ("y * z", "y * mean"),
+    ),
+    "a predictor that skips the scaling": (MODEL, ("scores(X - self.centre)", "scores(X * 1)")),
+    "a trainer that standardises its caller's features": (
+        FIT.replace("    w, b = np", "    X = X / X.std(axis=0)\n    w, b = np"),
+        ("X = X / X", "X /= X"),
+    ),
 }
 RIGHT = {
+    "a Hessian with sample weights": """
+def gradient(w, X, y, sample_weight): return X.T @ (sample_weight * (sigmoid(X @ w) - y))
+def hessian(w, X, y, sample_weight):
+    return (X.T * sample_weight * sigmoid(X @ w) * sigmoid(-X @ w)) @ X
+""",
+    "a search over rates around a right trainer": FIT
+    + """
+X, y, turn = np.loadtxt("X.txt"), np.loadtxt("y.txt"), 0
+for steps in [200, 500, 1000]:
+    for rate in [1e-1, 1e-2, 1e-3]:
+        turn += len(y)
+        w, b = fit(X, y, rate, steps)
+""",
+    "a figure that is drawn only on request": FIT.replace(
+        "    return",
+        "    if steps < 0:\n        grid = X * 2 @ w\n        print(grid)\n    return",
+    ),
     "steps that we set to two": """
 def fit(X, y, limit=1000):
     w, count = np.zeros(X.shape[1]), 0
@@ -165,6 +199,15 @@ class Neuron:
 """,
 }
 NO_PASS = {
+    "a bias that is trained and never used": FIT.replace("X @ w + b", "X @ w"),
+    "a total with another penalty than the steps": """
+def fit(X, y, lam=5.0):
+    w, costs = np.zeros(X.shape[1]), []
+    for _ in range(500):
+        costs.append((np.sum((X @ w - y) ** 2) + lam * np.sum(w[2:] ** 2)) / (2 * len(y)))
+        w = w - 0.1 * (X.T @ (X @ w - y) + lam * w) / len(y)
+    return w, costs
+""",
     "a method that reads the script's weights": MODEL.replace(
         "sigmoid(self.scores(X - self.centre))", "sigmoid((X - self.centre) @ w)"
     )
@@ -213,3 +256,15 @@ def test_its_twin_is_wrong_on_a_changed_line(name, tmp_path):
 @pytest.mark.parametrize("name", NO_PASS)
 def test_a_fault_beside_a_right_reading_does_not_pass(name, tmp_path):
     assert examined(tmp_path, NO_PASS[name]).status in ("wrong", "unchecked")
+
+
+def test_a_trainer_that_standardises_its_targets_is_not_accused(tmp_path):
+    source = """
+        def fit(X, y):
+            X, centre, spread = X - X.mean(axis=0), y.mean(), y.std()
+            y, w = (y - centre) / spread, np.zeros(X.shape[1])
+            for _ in range(500):
+                w = w - 0.1 * X.T @ (X @ w - y) / len(y)
+            return w
+        """
+    assert examined(tmp_path, source).status != "wrong"

@@ -327,7 +327,9 @@ def _is_recorded(site: Site) -> bool:
         isinstance(site.statement, ast.Assign)
         and syntax.writes(site.statement) & syntax.reads(syntax.own_nodes(site.statement))
     )
-    is_left = len(fed) == 1 and _is_a_variable(site)  # for what comes after the loop
+    loops = (node for node in site.source.nodes() if isinstance(node, syntax.Loop))
+    is_looped = any(site.statement in syntax.statements(loop) for loop in loops)
+    is_left = len(fed) == 1 and _is_a_variable(site) and is_looped  # for what comes after the loop
     return not is_update and (is_left or any(stores) or bool({"append", "print"} & {*calls}))
 
 

@@ -95,7 +95,13 @@ def holds_at_other_guesses(reading: Reading) -> bool:
     value = STRENGTH if reading.is_main else _FAR
     guessed = (s for s, v in convention.options.items() if type(v) is float and v == ANY_SETTING)
     terms = (s for s in guessed if is_an_operand(s, convention) and not is_compared(s, convention))
-    return all(read(convention.with_option(s, value)).family is reading.family for s in terms)
+    others = (read(convention.with_option(slot, value)) for slot in terms)
+    is_curved = not reading.is_main and {part.kind for part in reading.parts} == {"hessian"}
+    scales = [part.scale for part in reading.parts] * is_curved  # H·v is no Hessian, at any v
+    return all(
+        other.family is reading.family and (not scales or [p.scale for p in other.parts] == scales)
+        for other in others
+    )
 
 
 def _moves_weights(convention: Convention, outcome: Outcome) -> bool:
@@ -271,6 +277,11 @@ class Search:
                 reading = read(convention := self._contained(convention), is_thorough=False)
             if reading.is_right and not holds_at_other_guesses(reading):
                 reading = Reading(convention, ran=reading.ran)
+            if reading.is_right and reading.parts and convention.layout.bias == "none":
+                # A caller may add ones, and only then is a penalty on that weight seen as such.
+                wider = read(convention.with_layout(bias="first", has_ones=True), is_thorough=False)
+                is_open = convention.has("w") and not (convention.layout.width or self._fixed)
+                reading = wider if is_open and wider.is_right and wider.is_main else reading
             if reading.is_right and convention.layout.count > EXAMPLES:  # where less can be seen
                 few = read(convention.with_layout(count=EXAMPLES))
                 reading = few if few.training and few.training.steps else reading

@@ -131,7 +131,9 @@ def _difference(convention: Convention, due: Output) -> tuple[str, str, str] | N
 
 def _origin(reading: Reading, flaw: Flaw) -> Location | None:
     """The line that first gave the wrong output its value, or that updates the parameters."""
-    found = next((site.location for site in _origins(reading, flaw)), None)
+    sites, own = list(_origins(reading, flaw)), reading.convention.callee.sources[0]
+    helpers = (site for site in sites if len(site.source.statements()) > 1 or site.source is own)
+    found = next((site.location for site in (*helpers, *sites)), None)  # a sigmoid only hands it on
     locator = reading.training.place.locator if reading.training else ()
     return found or _update(reading, {piece.path[0] for piece in locator})
 

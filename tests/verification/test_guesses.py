@@ -116,6 +116,15 @@ def gradient(w, X, y, sample_weight): return X.T @ (sample_weight * (sigmoid(X @
 def hessian(w, X, y, sample_weight):
     return (X.T * sample_weight * sigmoid(X @ w) * sigmoid(-X @ w)) @ X
 """,
+    "a trainer that splits off its intercept afterwards": """
+class Model:
+    def fit(self, X, y):
+        A = np.c_[np.ones(len(X)), X]
+        self.theta = np.zeros(A.shape[1])
+        for _ in range(500):
+            self.theta -= 0.01 * A.T @ (sigmoid(A @ self.theta) - y) / len(y)
+        self.intercept, self.theta = self.theta[0], self.theta[1:]
+""",
     "a search over rates around a right trainer": FIT
     + """
 X, y, turn = np.loadtxt("X.txt"), np.loadtxt("y.txt"), 0
@@ -199,6 +208,14 @@ class Neuron:
 """,
 }
 NO_PASS = {
+    "a bias that only the cost penalises, in np.matrix": """
+def cost(theta, X, y, lam):
+    return (losses(X * theta, 0).sum() - y.T * X * theta + lam / 2 * theta.T * theta)[0, 0]
+def gradient(theta, X, y, lam):
+    slope = X.T * (sigmoid(X * theta) - y) + lam * theta
+    slope[0] = (sigmoid(X * theta) - y).sum()
+    return slope
+""",
     "a bias that is trained and never used": FIT.replace("X @ w + b", "X @ w"),
     "a total with another penalty than the steps": """
 def fit(X, y, lam=5.0):

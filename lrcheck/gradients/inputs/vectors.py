@@ -33,9 +33,8 @@ def rms(vector: Vector) -> float:
 
 def median(sizes: Vector) -> float:
     """The lower median of the sizes that are not zero."""
-    zeros = sizes.size - np.count_nonzero(sizes)
-    if zeros == sizes.size:
+    ordered = sizes[sizes != 0]  # Zeros left in would slow the partition many times over.
+    if not ordered.size:
         return 0.0
-    middle, ordered = (zeros + sizes.size - 1) // 2, sizes.copy()
-    ordered.partition(middle)
+    ordered.partition(middle := (ordered.size - 1) // 2)
     return float(ordered[middle])

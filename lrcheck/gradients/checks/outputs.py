@@ -109,7 +109,7 @@ class Outputs:
     def _weightings(self) -> Iterable[Weighting]:
         rng = self.setup.rng
         if self.value.size == 1:
-            return [Weighting(self.layout.round(directions.scatter(rng, np.ones(1), None)))]
+            return [Weighting(self.layout.round(directions.scatter(rng, np.ones(1))))]
         return weightings(self.layout, self.value, self._movement, rng)
 
     @cached_property

@@ -102,7 +102,7 @@ def is_transpose(outputs: Outputs, jvp: Callable[..., Any], *, is_linear: bool) 
     product = product if is_linear else product.special()
     for weights, problem in outputs.checked:
         gradient, eps = problem.claim.entries, max(problem.claim.precisions)
-        scale = damp(problem.wide_scale, gradient, smallest(eps))[0]
+        scale = damp(problem.scales.wide, gradient, smallest(eps))[0]
         direction = layout.round(scatter(problem.rng, scale / scale.max(), gradient))
         pushed, pulled = weights * product(problem.x, direction)[0], gradient * direction
         allowed = _ROUNDINGS * eps * max(norm(pushed), norm(pulled))
@@ -132,7 +132,7 @@ def check_forward(outputs: Outputs, jvp: Callable[[Vector, Any], Any], most_colu
             return fuller if report.verdict != Verdict.MISMATCH or fuller.worst else report
         return report
 
-    v = layout.round(scatter(outputs.setup.rng, np.ones(x.size), None))
+    v = layout.round(scatter(outputs.setup.rng, np.ones(x.size)))
     usual, precisions = product(x, v)
     eps, tolerance = max(*precisions, layout.eps), outputs.setup.options.tolerance
     require_same("the derivative", usual, product(x, v)[0], eps, tolerance)
@@ -158,7 +158,7 @@ def _pull_forward(
         entries = np.array([along(np.eye(1, point.size, i)[0]) for i in range(point.size)])
     else:
         rng = np.random.default_rng(outputs.setup.options.seed)  # The same at every point.
-        direction = scatter(rng, np.ones(point.size), None)
+        direction = scatter(rng, np.ones(point.size))
         entries = np.full(point.size, norm(push(direction)) / norm(direction))
     precisions = [max(leaf.eps, outputs.layout.eps) for leaf in layout.leaves]
     return Claim(entries, precisions, None if by_columns and outputs.setup.project else along)

@@ -3,7 +3,7 @@
 import math
 import warnings
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from dataclasses import replace
 from numbers import Integral, Real
 from typing import Any, NamedTuple
@@ -18,6 +18,7 @@ from lrcheck.gradients.inputs.vectors import Vector
 from lrcheck.gradients.report import OUT_OF_CALLS, Report
 from lrcheck.gradients.slopes.claims import Claim, Target
 from lrcheck.gradients.slopes.problem import Problem
+from lrcheck.gradients.slopes.scales import Scales
 
 __tracebackhide__ = True
 
@@ -76,6 +77,7 @@ class Setup:
         if options.project is not None:
             self.project = read_projection(options.project, layout, self.x)
             self.x = self.project(self.x)
+        self.scales = Scales(layout, self.x)
         self.code = (PairedCode if paired else Code)(f, name, layout, self.args)
         self.code.is_watched = not adapted
         self.result = self.code(self.x)
@@ -97,7 +99,7 @@ class Setup:
         self, target: Target, value: Any, claim: Claim, derive: Callable[[Vector], Claim] | None
     ) -> Problem:
         limits = self.bounds, self.project, self.options.tolerance
-        return Problem(target, self.x, value, claim, derive, self.rng, *limits)
+        return Problem(target, self.x, self.scales, value, claim, derive, self.rng, *limits)
 
     def run(self, check: Callable[[], Report]) -> Report:
         """The check's report, with the count of calls, and for a failure how to reproduce it."""
@@ -108,8 +110,9 @@ class Setup:
             report = OUT_OF_CALLS
         if report:
             return replace(report, calls=self.code.calls)
-        shown = repr(self.layout.build(self.x)) if self._is_small() else ""
-        where = f"x = {' '.join(shown.split())}" if shown else "the same x"
+        where = "the same x"
+        if self.x.size <= _SHOWN_ENTRIES and self.options.wrt is None:
+            where = f"x = {' '.join(repr(self.layout.build(self.x)).split())}"
         notes = (*report.notes, f"To reproduce: seed={self.options.seed} and {where}.")
         return replace(report, notes=notes, calls=self.code.calls)
 
@@ -117,34 +120,30 @@ class Setup:
     def probing(self) -> Iterator[None]:
         """Inside, f may be called beside x. Its last call is at x, in case it keeps state."""
         code, before = self.code, self.code.calls
+
+        def return_to_x() -> None:
+            code.limit = math.inf
+            if code.calls > before and not self._is_adapted:
+                code(self._given)
+
         code.limit = (self.options.max_calls or math.inf) - 1
-        try:
-            with quietly():
-                try:
-                    yield
-                except (OutOfCalls, ValueError):
-                    self._return_to_x(before)
-                    raise
-                self._return_to_x(before)
-        finally:
-            code.progress.close()
-
-    def _return_to_x(self, calls_before: int) -> None:
-        self.code.limit = math.inf
-        if self.code.calls > calls_before and not self._is_adapted:
-            self.code(self._given)
-
-    def _is_small(self) -> bool:
-        return self.x.size <= _SHOWN_ENTRIES and self.options.wrt is None
+        # Probes may overflow or leave f's domain. That is our doing, and nothing to warn of.
+        quiet = warnings.catch_warnings(action="ignore")
+        with closing(code.progress), np.errstate(all="ignore"), quiet:
+            try:
+                yield
+            except (OutOfCalls, ValueError):
+                return_to_x()
+                raise
+            return_to_x()
 
 
 def read_finite(layout: Layout, tree: Any, masked: bool, held: Any = None) -> Vector:
     """A tree's numbers. Those that are not finite are held if `masked`, and otherwise refused."""
     values = layout.flatten(tree, layout.name)
     if masked:
-        layout.hold(
-            values, ~np.isfinite(values) | (held is not None and layout.flatten(held, "held") != 0)
-        )
+        is_held = held is not None and layout.flatten(held, "held") != 0
+        layout.hold(values, ~np.isfinite(values) | is_held)
     if not (finite := np.isfinite(values)).all():
         entry = int(finite.argmin())
         raise ValueError(
@@ -152,10 +151,3 @@ def read_finite(layout: Layout, tree: Any, masked: bool, held: Any = None) -> Ve
             "so there is no derivative to check: choose a point where x and f(x) are finite"
         )
     return values
-
-
-@contextmanager
-def quietly() -> Iterator[None]:
-    """Probes may overflow or leave f's domain. That is our doing, and nothing to warn of."""
-    with np.errstate(all="ignore"), warnings.catch_warnings(action="ignore"):
-        yield

@@ -40,7 +40,7 @@ def weightings(
     sizes = np.fmax(np.abs(value), _DOMINANCE * movement)
 
     def evened(chosen: Vector, level: float) -> Vector:
-        return layout.round(scatter(rng, chosen * level / np.maximum(sizes, level), None))
+        return layout.round(scatter(rng, chosen * level / np.maximum(sizes, level)))
 
     unseen, middle = layout.release(np.ones(sizes.size)), median(sizes)
     ordinary = min(float(sizes.max(initial=0)), max(middle, 1.0))
@@ -65,6 +65,6 @@ def weightings(
         if (entries := leaf.entries[is_offset[leaf.span]]).size:
             chosen, least = np.zeros_like(sizes), sizes[entries].min()
             chosen[entries] = 1.0
-            matters = entries.size == leaf.entries.size or least > drowned
+            matters = entries.size == leaf.size or least > drowned
             name = layout.label(int(entries[0])) if matters else ""
             yield Weighting(evened(chosen, least), must_match=name)

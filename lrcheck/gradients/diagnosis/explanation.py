@@ -58,7 +58,7 @@ def _sort_leaves(
     problem: Problem, confirmed: list[Measurement]
 ) -> tuple[list[Leaf], tuple[str, ...]]:
     """The leaves that may be wrong, and the names of what is fine. `confirmed` may grow."""
-    leaves = [leaf for leaf in problem.layout.leaves if leaf.span.stop > leaf.span.start]
+    leaves = problem.layout.nonempty
     singles = [one.entry for one in confirmed if one.entry is not None]
     if len(leaves) == 1:
         is_few = 0 < len(singles) < min(MOST_ENTRIES, problem.x.size)

@@ -66,7 +66,7 @@ def rearrangements(
                 cause = f"the derivative by {label(leaf)} is transposed{how}"
                 yield moving(cause, leaf.entries, transposed)
     for a, b in combinations(wrong[:_MOST_PAIRED], 2):
-        if a.entries.size == b.entries.size:
+        if a.size == b.size:
             yield swap(a, b, a.entries, b.entries)
     for i, j in combinations(sorted({e.entry for e in lines if e.entry is not None}), 2):
         yield swap(i, j, np.array([i]), np.array([j]))._replace(freedom=1)
@@ -80,10 +80,9 @@ def rearrangements(
 def fitted(problem: Problem, lines: list[Measurement], wrong: list[Leaf]) -> Iterator[Repair]:
     """A constant factor or a missing multiple of x, on the leaves that are wrong."""
     layout = problem.layout
-    spans = {(leaf.span.start, leaf.span.stop) for leaf in wrong}
-    mask = layout.spread(
-        [float((leaf.span.start, leaf.span.stop) in spans) for leaf in layout.leaves]
-    )
+    mask = np.zeros_like(problem.x)
+    for leaf in wrong:
+        mask[leaf.span] = 1.0
     subject = "the derivative"
     if not mask.all():
         subject += " by " + " and ".join(map(layout.label, wrong[:_MOST_NAMED]))
@@ -93,9 +92,8 @@ def fitted(problem: Problem, lines: list[Measurement], wrong: list[Leaf]) -> Ite
     if len(layout.leaves) == 1 and mask.size > 2:  # An intercept at either end is often spared.
         for end in 0, mask.size - 1:
             spared = mask * (np.arange(mask.size) != end)
-            yield from _decay(
-                problem, lines, spared, subject, f" in all entries but {layout.path_of(end)}"
-            )
+            where = f" in all entries but {layout.path_of(end)}"
+            yield from _decay(problem, lines, spared, subject, where)
 
 
 def error_of(one: Measurement) -> float:
@@ -165,17 +163,15 @@ def _decay(
     basis, name = penalty(problem.x)
     rate, error = _fit(lines, mask * basis)
     alone = len({e.entry for e in lines} - {None}) == 1 or np.count_nonzero(mask * basis) < 2
+
+    def undo(gradient: Vector, x: Vector) -> Vector:
+        return gradient + rate * mask * penalty(x)[0]
+
     if error < 1:
         verb = "is missing a term" if rate > 0 else "has an extra term"
         term = f"{_shortest(abs(rate), max(error, SMOOTH_SOLVER)):.7g} * {name}{where}"
         cause = f"{subject} {verb} {term}, as from an L2 penalty (weight decay)"
-        yield Repair(
-            cause,
-            lambda gradient, x: gradient + rate * mask * penalty(x)[0],
-            error,
-            bool(alone),
-            2 + bool(where),
-        )
+        yield Repair(cause, undo, error, bool(alone), 2 + bool(where))
 
 
 def _shortest(value: float, precision: float) -> float:

@@ -8,7 +8,6 @@ import numpy as np
 from lrcheck.gradients.inputs.vectors import DOUBLE_EPS, Indices, Vector
 from lrcheck.gradients.slopes import directions
 from lrcheck.gradients.slopes.claims import Pull, Weighted
-from lrcheck.gradients.slopes.lines import Line
 from lrcheck.gradients.slopes.measurement import Measurement, measure
 from lrcheck.gradients.slopes.problem import Problem
 from lrcheck.gradients.slopes.quick_slope import finest_goal, quick_slope
@@ -44,8 +43,7 @@ def wrong_output(
 
     while rows.size > 1:
         first, second = np.array_split(rows, 2)
-        half = Line(restricted(first, weights[first]), line.entries, line.direction, line.eps)
-        part = reading.repeat(half).slope
+        part = reading.repeat(line.through(restricted(first, weights[first]))).slope
         rows, share = (first, part) if abs(part) >= abs(share - part) else (second, share - part)
     error = abs(share / line.direction[0] / weights[rows[0]])
     single = measure(restricted(rows, 1.0), found.entry, error / _DIGITS)
@@ -59,9 +57,7 @@ def faint_error(problem: Problem, target: Weighted, pull: Pull) -> tuple[int, Me
     """
     if problem.grain > DOUBLE_EPS or problem.eps > DOUBLE_EPS or problem.has_solver:
         return None
-    entries = np.arange(problem.x.size)
-    direction = directions.draw(problem, entries, problem.own_scale, None)
-    line = Line(problem, entries, direction, problem.eps)
+    line = directions.line(problem, np.arange(problem.x.size), problem.scales.own)
     goal = _ROOM * finest_goal(problem) + line.accepted
     attempt = quick_slope(line, goal)
     reading = attempt.reading or (search_steps(line) if attempt.slope else None)
@@ -79,5 +75,5 @@ def faint_error(problem: Problem, target: Weighted, pull: Pull) -> tuple[int, Me
 def _is_trace(single: Measurement) -> bool:
     """Whether zero is claimed, and the entry is next to nothing beside the largest in its row."""
     row = single.line.problem
-    largest = float(np.abs(row.claim.entries * row.own_scale).max())
+    largest = float(np.abs(row.claim.entries * row.scales.own).max())
     return not single.claimed and single.reading.excess < _TRACE * largest

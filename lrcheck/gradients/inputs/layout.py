@@ -41,6 +41,7 @@ class Layout:
             span = slice(self.size, self.size + array.size * (1 + (array.dtype.kind == "c")))
             self.leaves.append(Leaf(keys, span, array.shape, array.dtype, eps, dress))
             self.size, self.count = span.stop, self.count + array.size
+        self.nonempty = [leaf for leaf in self.leaves if leaf.size]
         self.has_mask = any(hasattr(self._values[i], "filled") for i in self._chosen)
         self._coarse = [leaf for leaf in self.leaves if leaf.eps > DOUBLE_EPS]
         self.eps = max([DOUBLE_EPS] + [leaf.eps for leaf in self._coarse])
@@ -87,7 +88,7 @@ class Layout:
     def build_tangent(self, vector: Vector) -> Any:
         """As `build`, for a direction: the entries that are held do not move."""
         still = [_zeros_like(value) for value in self._values] if self._wrt else self._values
-        return self._fill(still, self.release(vector.copy()))
+        return self._fill(still, self._released(vector))
 
     def _fill(self, constants: list[Any], vector: Vector) -> Any:
         values = constants.copy()
@@ -109,10 +110,10 @@ class Layout:
     def is_intact(self, tree: Any, vector: Vector) -> bool:
         """Whether a tree that was built from the vector still holds it."""
         try:
-            expected = self.release(vector.copy()) if self._held else vector
-            return self.read(tree, self.name)[0].tobytes() == expected.tobytes()
+            found, expected = self.flatten(tree, self.name), self._released(vector)
         except (TypeError, ValueError):
             return False
+        return bool((found.view(np.int64) == expected.view(np.int64)).all())  # NaN equals NaN.
 
     def round(self, vector: Vector) -> Vector:
         """Round a vector, in place, to the numbers that the leaves can hold."""
@@ -133,6 +134,9 @@ class Layout:
             vector[self._held[0]] = 0.0
         return vector
 
+    def _released(self, vector: Vector) -> Vector:
+        return self.release(vector.copy()) if self._held else vector
+
     def join_complex(self, vector: Vector) -> NDArray[Any]:
         """One number, real or complex, for each entry of each leaf."""
         parts = [(vector[leaf.span], leaf.dtype.kind == "c") for leaf in self.leaves]
@@ -150,17 +154,17 @@ class Layout:
             dtype=np.float64,
         )
 
-    def by_precision(self, entries: Indices) -> list[tuple[float, Indices]]:
+    def by_precision(self, entries: Indices) -> list[Indices]:
         """Some entries, in a group for each precision."""
         kinds = {leaf.eps for leaf in self.leaves}
         if len(kinds) == 1:
-            return [(self.eps, entries)]
+            return [entries]
         eps = self.spread([leaf.eps for leaf in self.leaves])[entries]
-        return [(kind, entries[eps == kind]) for kind in sorted(kinds) if kind in eps]
+        return [entries[eps == kind] for kind in sorted(kinds) if kind in eps]
 
     def spread(self, per_leaf: list[float]) -> Vector:
         """A vector that repeats each leaf's number over that leaf's entries."""
-        return np.repeat(per_leaf, [leaf.span.stop - leaf.span.start for leaf in self.leaves])
+        return np.repeat(per_leaf, [leaf.size for leaf in self.leaves])
 
     def leaf_of(self, entry: int) -> Leaf:
         return self.leaves[bisect_right(self.leaves, entry, key=lambda leaf: leaf.span.stop)]

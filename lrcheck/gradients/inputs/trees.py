@@ -47,6 +47,10 @@ class Leaf(NamedTuple):
         return "".join(key if isinstance(key, Name) else f"[{key!r}]" for key in self.keys)
 
     @property
+    def size(self) -> int:
+        return int(self.span.stop - self.span.start)
+
+    @property
     def entries(self) -> Indices:
         return np.arange(self.span.start, self.span.stop)
 

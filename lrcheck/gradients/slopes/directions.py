@@ -3,28 +3,36 @@
 import numpy as np
 
 from lrcheck.gradients.inputs.vectors import Indices, Vector, median
+from lrcheck.gradients.slopes.lines import Line
 from lrcheck.gradients.slopes.problem import Problem
 
 _CLEARANCE = 0.1  # Nearer to a bound than this fraction of its scale, an entry moves inward.
 
 
-def scatter(rng: np.random.Generator, scale: Vector, signs: Vector | None) -> Vector:
+def scatter(rng: np.random.Generator, scale: Vector, signs: Vector | None = None) -> Vector:
     """Random sizes from half of `scale` to all of it, with random signs unless they are given."""
-    uniform = rng.uniform(-1 / 2, 1 / 2, scale.size)
-    scattered = (uniform + np.copysign(1 / 2, uniform)) * scale
-    return scattered if signs is None else np.copysign(scattered, signs)
+    scattered = rng.random(scale.size)
+    scattered -= 1 / 2
+    scattered += np.copysign(1 / 2, scattered)
+    scattered *= scale
+    return scattered if signs is None else np.copysign(scattered, signs, out=scattered)
+
+
+def line(problem: Problem, entries: Indices, scale: Vector, signs: Vector | None = None) -> Line:
+    """A line through some entries, in a direction that is drawn at random."""
+    return Line(problem, entries, draw(problem, entries, scale, signs))
 
 
 def displace(
     problem: Problem, t: float, scale: Vector | None = None, signs: Vector | None = None
 ) -> tuple[Vector, Vector]:
     """Two opposite points, about `t` times the scale (by default its own) from x in each entry."""
-    scale = problem.own_scale if scale is None else scale
-    step = t * draw(problem, np.arange(scale.size), scale, signs)
+    scale = problem.scales.own if scale is None else scale
+    step = t * draw(problem, slice(None), scale, signs)
     return problem.layout.round(problem.x + step), problem.layout.round(problem.x - step)
 
 
-def draw(problem: Problem, entries: Indices, scale: Vector, signs: Vector | None) -> Vector:
+def draw(problem: Problem, entries: Indices | slice, scale: Vector, signs: Vector | None) -> Vector:
     """A scattered direction on some entries, which leads away from any bound that is near."""
     direction = scatter(problem.rng, scale, signs)
     if problem.bounds is None:
@@ -55,7 +63,7 @@ def damp(scale: Vector, gradient: Vector, least: float) -> tuple[Vector, float]:
 
 def halve(problem: Problem, entries: Indices) -> list[Indices]:
     """Two groups of entries. Kinks, jumps and edges gather at zeros, zero claims and ties."""
-    sizes = problem.sizes[entries]
+    sizes = problem.scales.sizes[entries]
     for special in sizes == 0, problem.claim.entries[entries] == 0:
         if special.any() and not special.all():
             return [entries[special], entries[~special]]

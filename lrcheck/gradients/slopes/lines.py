@@ -44,12 +44,14 @@ class Line:
     """The points x + t d, where d is `direction` on `entries` and zero elsewhere.
 
     Attributes:
+        eps: The precision of the entries, which they all share.
         where: An index for the entries.
         moved: An index for those that change, which under a projection may be any.
     """
 
-    def __init__(self, problem: Problem, entries: Indices, direction: Vector, eps: float) -> None:
-        self.problem, self.entries, self.direction, self.eps = problem, entries, direction, eps
+    def __init__(self, problem: Problem, entries: Indices, direction: Vector) -> None:
+        self.problem, self.entries, self.direction = problem, entries, direction
+        self.eps = problem.layout.leaf_of(entries[0]).eps
         self.where = problem.select(entries)
         self.moved = slice(None) if problem.project else self.where
         self._origin = problem.x[self.where]
@@ -93,7 +95,11 @@ class Line:
         return max(accepted, self.problem.tolerance * abs(self.claimed))
 
     def part(self, chosen: slice) -> "Line":
-        return Line(self.problem, self.entries[chosen], self.direction[chosen], self.eps)
+        return Line(self.problem, self.entries[chosen], self.direction[chosen])
+
+    def through(self, other: Problem) -> "Line":
+        """The same entries and direction, at another point or for another function."""
+        return Line(other, self.entries, self.direction)
 
     def point(self, t: float) -> Vector:
         point = self._origin + t * self.direction
@@ -149,9 +155,8 @@ class Line:
         if side:
             weights, gain = _stencil(ratio, _ALL[:depth], 1)
             slope = side * sum(w * a.residual for w, a in zip(weights, ahead, strict=True))
-            return Estimate(
-                slope / h, 0.0, gain / h, gain / h, ahead[0].rounding, not ahead[0].change
-            )
+            flat = not ahead[0].change
+            return Estimate(slope / h, 0.0, gain / h, gain / h, ahead[0].rounding, flat)
         behind = [self.sample(-step) for step in steps]
         odd, gain = _stencil(ratio, _ODD[:depth], 2)
         even, gap_gain = _stencil(ratio, _EVEN[:depth], 2)
@@ -160,14 +165,8 @@ class Line:
             slope += w * (a.residual - b.residual)
             gap += v * (a.residual + b.residual)
         noise = max(ahead[0].rounding, behind[0].rounding)
-        return Estimate(
-            slope / h,
-            gap / h,
-            gain / h,
-            gap_gain / h,
-            noise,
-            not (ahead[0].change or behind[0].change),
-        )
+        flat = not (ahead[0].change or behind[0].change)
+        return Estimate(slope / h, gap / h, gain / h, gap_gain / h, noise, flat)
 
     def steepest_chord(self, shortest: float, longest: float) -> float:
         """The largest |change of f / t| among the samples so far, over a range of |t|."""

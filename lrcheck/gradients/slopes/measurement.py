@@ -47,10 +47,8 @@ class Measurement(NamedTuple):
     def as_entry(self) -> Entry:
         path, length = "along a direction", 1.0
         if self.entry is not None:
-            path, length = (
-                self.line.problem.layout.path_of(self.entry),
-                float(self.line.direction[0]),
-            )
+            path = self.line.problem.layout.path_of(self.entry)
+            length = float(self.line.direction[0])
         error = (self.reading.error + abs(self.reading.gap)) / abs(length)
         return Entry(path, self.claimed / length + 0.0, self.measured / length + 0.0, error)
 
@@ -60,16 +58,16 @@ def measure(problem: Problem, entry: int, enough: float = 0.0) -> Measurement:
 
     An error of `enough` will do, if that spares the search for the best step.
     """
-    wide = float(problem.wide_scale[entry])
-    scale = float(problem.sizes[entry]) or wide
-    line = _line_of(problem, entry, scale)
+    wide = float(problem.scales.wide[entry])
+    scale = float(problem.scales.sizes[entry]) or wide
+    line = directions.line(problem, np.array([entry]), np.array([scale]))
     if enough and (smooth := measure_smooth(line, enough * abs(float(line.direction[0])))):
         return smooth
     best = last = Measurement(line, search_steps(line))
     for longer in wide, 1.0:
         is_enough = not last.reading.flat and last.as_entry().error < enough / _SPARE
         if longer > 4 * scale and not is_enough and _wants_longer(last):
-            scale, line = longer, _line_of(problem, entry, longer)
+            scale, line = longer, directions.line(problem, line.entries, np.array([longer]))
             last = Measurement(line, search_steps(line))
             best = last if best.reading.flat or _improves(last, best) else best
     return best
@@ -89,12 +87,6 @@ def _is_on_tread(line: Line, reading: Reading) -> bool:
         return False
     step = _SPARE * max(line.problem.rounding(line.problem.size) / abs(reading.slope), line.eps)
     return not (line.sample(step).change and line.sample(-step).change)
-
-
-def _line_of(problem: Problem, entry: int, scale: float) -> Line:
-    entries = np.array([entry])
-    direction = directions.draw(problem, entries, np.array([scale]), None)
-    return Line(problem, entries, direction, problem.layout.leaf_of(entry).eps)
 
 
 def _wants_longer(found: Measurement) -> bool:

@@ -7,32 +7,21 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from lrcheck.gradients.inputs.bounds import Bounds
 from lrcheck.gradients.inputs.calls import Misbehaviour, OutOfCalls, PairedCode, require_same
 from lrcheck.gradients.inputs.projection import Projection
-from lrcheck.gradients.inputs.vectors import (
-    SINGLE_EPS,
-    Indices,
-    Vector,
-    median,
-    norm,
-    rms,
-    smallest,
-)
+from lrcheck.gradients.inputs.vectors import SINGLE_EPS, Indices, Vector, norm, rms, smallest
 from lrcheck.gradients.slopes.claims import Claim, Target
+from lrcheck.gradients.slopes.scales import Scales
 
 __tracebackhide__ = True
 
-_FEW_DIGITS = 1e3  # Within this factor of underflow, a number has too few digits left.
 # Errors that are about the machine or the check, and so say nothing of the domain of f.
 _NO_EDGE = Misbehaviour, OutOfCalls, OSError, MemoryError
 
 _HIDDEN_SINGLE = SINGLE_EPS / 100  # Noise above this fraction of f is likely float32's.
 _UNSEEN = 8  # A stair of float32 may be this much higher than a few samples suggest.
-_CHANCE = 10  # Of n normal entries, the least is seldom this many times under 1/n of their size.
-_OUTLIER = 3  # A root mean square this many times the median comes from a few huge entries.
 
 
 @dataclass
@@ -48,6 +37,7 @@ class Problem:
 
     target: Target
     x: Vector
+    scales: Scales
     value: Any
     claim: Claim
     derive: Callable[[Vector], Claim] | None
@@ -69,47 +59,12 @@ class Problem:
         self.size = self.target.compare(self.value, self.value)[1]
 
     @cached_property
-    def sizes(self) -> Vector:
-        """The magnitude of each entry of x, or 0 if it is too near underflow to step by."""
-        sizes = np.abs(self.x)
-        sizes[sizes < _FEW_DIGITS * smallest(self.layout.eps)] = 0.0
-        return sizes
-
-    @cached_property
-    def wide_scale(self) -> Vector:
-        """For each entry its size, or the typical size in its leaf if that is larger."""
-        scale = self.sizes.copy()
-        for leaf in self.layout.leaves:
-            if (part := scale[leaf.span]).size:
-                np.maximum(part, _typical(part) or _typical(self.sizes) or 1.0, out=part)
-        return scale
-
-    @cached_property
-    def own_scale(self) -> Vector:
-        """Its size unless that is 0. Steps shorter than this stay inside most domains."""
-        return self.sizes if self.sizes.all() else np.where(self.sizes, self.sizes, self.wide_scale)
-
-    @cached_property
     def accepted(self) -> Vector:
         """The error that `tolerance` accepts in each entry: of it, or of its leaf's typical."""
         sizes = np.abs(self.claim.entries)
-        typical = [rms(sizes[leaf.span]) if leaf.entries.size else 0 for leaf in self.layout.leaves]
-        return (
-            self.tolerance / (1 - self.tolerance) * np.maximum(sizes, self.layout.spread(typical))
-        )
-
-    @cached_property
-    def keeps_sign(self) -> NDArray[np.bool_]:
-        """Which entries may be rates or variances, that f cannot take with another sign or size.
-
-        They are those of a leaf that has one sign, and those too small to be so by chance.
-        """
-        marked = np.zeros(self.x.size, dtype=bool)
-        for leaf in self.layout.leaves:
-            part, wide = self.x[leaf.span], self.wide_scale[leaf.span]
-            has_one_sign = (part >= 0).all() or (part <= 0).all()
-            marked[leaf.span] = has_one_sign | (_CHANCE * part.size * np.abs(part) < wide)
-        return marked & (self.sizes > 0)
+        for part in (sizes[leaf.span] for leaf in self.layout.nonempty):
+            np.maximum(part, rms(part), out=part)
+        return self.tolerance / (1 - self.tolerance) * sizes
 
     @property
     def calls_left(self) -> float:
@@ -159,7 +114,8 @@ class Problem:
         value = self.value_at(point)
         if value is None or not np.isfinite(value).all() or not (claim := self.claim_at(point)):
             return None
-        return replace(self, x=self.placed(point), value=value, claim=claim)
+        x = self.placed(point)
+        return replace(self, x=x, scales=Scales(self.layout, x), value=value, claim=claim)
 
     def require_repeatable(self, point: Vector, repeats: int) -> None:
         """Refuse random code. Dropout leaves zeros alone, so a point beside x is tried too."""
@@ -208,7 +164,3 @@ class Problem:
                 raise  # Libraries define their own, with no base class in common.
             self.obstacle = f"f raises {error!r}"
             return None
-
-
-def _typical(sizes: Vector) -> float:
-    return float(sizes[0]) if sizes.size == 1 else min(rms(sizes), _OUTLIER * median(sizes))

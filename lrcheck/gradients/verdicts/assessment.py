@@ -35,7 +35,7 @@ class Assessment(NamedTuple):
 
 def assess(findings: Findings) -> Assessment:
     """The verdict at one point."""
-    if findings.discrepancy and not findings.discrepancy.doubt:
+    if findings.is_refuted:
         return Assessment(Report(Verdict.MISMATCH, "the derivative is wrong."))
     if doubt := _doubt(findings):
         advice = _ADVICE.get(doubt, _GENERIC)

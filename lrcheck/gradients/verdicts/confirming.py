@@ -77,13 +77,13 @@ def _sharpened(hint: Measurement) -> Measurement:
     (line, reading), problem = hint, hint.line.problem
     if not reading.error / 2 < abs(reading.slope) < 2 * MARGIN * reading.error or reading.gap:
         return hint
-    slopes, scale = [], problem.own_scale.copy()
+    slopes, scale = [], problem.scales.own.copy()
     scale[line.entries] = np.abs(line.direction)  # Far enough to cross any kink that the steps do.
     for stretch in np.linspace(0.6, 1, _REPLICAS):
         point = directions.displace(problem, reading.step / 2, scale)[0]
         if not (other := problem.moved_to(point)):
             return hint
-        there = Line(other, line.entries, line.direction * stretch, line.eps)
+        there = Line(other, line.entries, line.direction * stretch)
         slopes.append(reading.repeat(there).slope / stretch)
     error = max(float(np.std(slopes, ddof=1)), reading.error / _MOST_GAIN)
     sharp = Measurement(line, reading._replace(slope=float(np.mean(slopes)), error=error))
@@ -94,7 +94,7 @@ def _together(first: Measurement) -> list[Measurement]:
     """A fresh line like the first, if it disagrees alike, where no one entry can be named."""
     line, problem = first.line, first.line.problem
     stretch = problem.rng.uniform(0.7, 1, line.entries.size)
-    again = Line(problem, line.entries, line.direction * stretch, line.eps)
+    again = Line(problem, line.entries, line.direction * stretch)
     smooth = first.reading.is_quick and measure_smooth(again, abs(first.reading.slope) / _CLEAR)
     reading = smooth.reading if smooth else search_steps(again)
     limit = 0.0 if problem.noise else SMOOTH * problem.rounding(problem.size)
@@ -149,18 +149,14 @@ def bisect_entries(first: Measurement) -> dict[int, float]:
         while half := group.entries.size // 2:
             lower, upper = group.part(slice(half)), group.part(slice(half, None))
             slope, halvings = reading.repeat(lower).slope, halvings + 1
-            ranked = [
-                (
-                    -abs(part_share) / math.sqrt(part.entries.size),
-                    int(part.entries[0]),
-                    part_share,
-                    part,
-                )
-                for part, part_share in [(lower, slope), (upper, share - slope)]
-            ]
-            (*_, share, group), other = sorted(ranked)
+            (*_, share, group), other = sorted([_rank(lower, slope), _rank(upper, share - slope)])
             if abs(other[2]) > MARGIN * reading.error:
                 heapq.heappush(groups, other)
         if abs(share) > MARGIN * reading.error:
             found[int(group.entries[0])] = float(share / group.direction[0])
     return found
+
+
+def _rank(line: Line, share: float) -> tuple[float, int, float, Line]:
+    """A tuple that sorts the group with the most discrepancy for its size first."""
+    return -abs(share) / math.sqrt(line.entries.size), int(line.entries[0]), share, line

@@ -8,7 +8,6 @@ from lrcheck.gradients.inputs.trees import Leaf
 from lrcheck.gradients.inputs.vectors import norm
 from lrcheck.gradients.report import Report, Verdict
 from lrcheck.gradients.slopes import directions
-from lrcheck.gradients.slopes.lines import Line
 from lrcheck.gradients.slopes.measurement import Measurement
 from lrcheck.gradients.slopes.problem import Problem
 from lrcheck.gradients.slopes.quick_slope import agrees_alike
@@ -77,24 +76,22 @@ def _holds_beside(coverage: Coverage, sweep: Measurement) -> bool:
         other = nearby(coverage)
     if not other:
         return False
-    direction = directions.draw(other, line.entries, np.abs(line.direction), None)
-    return agrees_alike(Line(other, line.entries, direction, line.eps), reading)
+    return agrees_alike(directions.line(other, line.entries, np.abs(line.direction)), reading)
 
 
 def cover(problem: Problem) -> Coverage:
     """The coverage of all entries, or of one leaf if that alone is refuted or unsettled."""
     coverage = Coverage(problem)
-    if len(problem.layout.leaves) == 1:
+    if coverage.is_refuted or len(problem.layout.leaves) == 1:
         return coverage
-    if (verdict := assess(coverage).report.verdict) == Verdict.MISMATCH:
-        return coverage
-    unsettled = None if verdict == Verdict.MATCH else coverage
-    for count, leaf in enumerate(_unresolved_leaves(coverage)):
+    leaves = _unresolved_leaves(coverage)
+    unsettled = coverage if leaves and not assess(coverage).report else None
+    for count, leaf in enumerate(leaves):
         if unsettled and count >= _MOST_LEAVES:
             break
         if not unsettled and coverage.rules_out_factor(leaf.entries, _LEAF_ERROR):
             continue
-        if coverage.discrepancy and not coverage.discrepancy.doubt:
+        if coverage.is_refuted:
             break
         found = assess(alone := Coverage(problem, leaf.entries)).report
         if found.verdict == Verdict.MISMATCH:
@@ -107,7 +104,7 @@ def cover(problem: Problem) -> Coverage:
 
 def _unresolved_leaves(coverage: Coverage) -> list[Leaf]:
     """Those in which an error that matters could hide, the smallest claim first."""
-    leaves = [leaf for leaf in coverage.problem.layout.leaves if leaf.span.stop > leaf.span.start]
+    leaves = coverage.problem.layout.nonempty
     starts, whole = [leaf.span.start for leaf in leaves], norm(coverage.gradient)
     bound = coverage.unaccepted
     worst = np.maximum.reduceat(bound, starts)
@@ -123,7 +120,7 @@ def nearby(coverage: Coverage, shrink: float = 1.0) -> Problem | None:
     problem = coverage.problem
     if problem.derive is None:
         return None
-    wide, own, inward = coverage.scale, problem.own_scale, directions.inward(problem.x)
+    wide, own, inward = coverage.scale, problem.scales.own, directions.inward(problem.x)
     outward = np.where(wide > own, problem.x, problem.rng.normal(size=own.size))  # Keeps each sign.
     for scale, signs in (wide, outward), (wide, inward), (own, None), (own / 1e3, inward):
         point = directions.displace(problem, _NEARBY, scale, signs)[0]
@@ -141,9 +138,9 @@ def _may_stand_in(coverage: Coverage) -> bool:
 
 def _uniform_leaf(problem: Problem) -> str | None:
     """Equal entries, such as zero-initialised weights, hide a forgotten penalty or wrong index."""
-    for leaf in problem.layout.leaves:
+    for leaf in problem.layout.nonempty:
         values = problem.x[leaf.span]
-        is_uniform = values.size and values[0] == values[-1] and (values == values[0]).all()
+        is_uniform = values[0] == values[-1] and (values == values[0]).all()
         if is_uniform and (values.size > 1 or not values[0]):
             return f"every entry of {problem.layout.label(leaf)} is {values[0]:g}, which hides bugs"
     return None

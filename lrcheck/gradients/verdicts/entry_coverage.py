@@ -6,7 +6,6 @@ import numpy as np
 
 from lrcheck.gradients.inputs.vectors import Indices, Vector, norm
 from lrcheck.gradients.slopes import directions
-from lrcheck.gradients.slopes.lines import Line
 from lrcheck.gradients.slopes.measurement import Measurement
 from lrcheck.gradients.slopes.problem import Problem
 from lrcheck.gradients.slopes.quick_slope import agreement, finest_goal, quick_slope
@@ -46,8 +45,7 @@ class Coverage(Findings):
         self._sizes = np.abs(self.gradient)
         self._wanted = _COVERED * np.where(self._sizes, self._sizes, _ZERO * self._sizes.max())
         self.sweeps: list[Measurement] = []  # The last line through each precision's entries.
-        for eps, entries in problem.layout.by_precision(self.entries):
-            self._eps = eps
+        for entries in problem.layout.by_precision(self.entries):
             self._run(entries)
         if not (self._sizes[self.entries].any() or self.is_within(self.entries, self.level).all()):
             self._cover_unused()
@@ -60,7 +58,6 @@ class Coverage(Findings):
 
     def sweep_again(self) -> None:
         for line, _ in self.sweeps:
-            self._eps = line.eps
             self._sweep(line.entries)
 
     def _run(self, entries: Indices) -> None:
@@ -106,12 +103,12 @@ class Coverage(Findings):
         lack = self.unaccepted[these] / np.maximum(wanted, self.negligible)
         if not lack.max() <= 1:
             scale = self.scale[these] * np.where(lack <= 1, 1, _SPARE * lack)
-            self.scale[these] = np.fmin(scale, problem.wide_scale[these])
+            self.scale[these] = np.fmin(scale, problem.scales.wide[these])
 
     def _worth_crossing(self, entries: Indices, wanted: Vector | float) -> Vector:
         """The precision for which each entry may be taken across zero, or far beyond its size."""
         needed = _NEEDED * np.maximum(self._sizes[entries], self.typical)
-        return np.where(self.problem.keeps_sign[entries], needed, wanted)
+        return np.where(self.problem.scales.keeps_sign[entries], needed, wanted)
 
     def _sweep(self, entries: Indices) -> None:
         """A line through all entries. Agreement finer than the noise already seen would be luck."""
@@ -128,10 +125,8 @@ class Coverage(Findings):
         while pending and not self.discrepancy and len(self.measured) < _MOST_LINES:
             if not (group := pending.pop()).size:
                 continue
-            floor = finest_goal(self.problem)
-            scale, typical = directions.damp(
-                self.scale[group], self.gradient[group], floor / _OVERALL
-            )
+            floor, scale = finest_goal(self.problem), self.scale[group]
+            scale, typical = directions.damp(scale, self.gradient[group], floor / _OVERALL)
             goal = _OVERALL * typical or float((self._wanted[group] * scale).min()) / 4
             self._examine(group, scale, directions.inward(self.problem.x[group]), max(goal, floor))
             left = self._open(group)
@@ -150,7 +145,7 @@ class Coverage(Findings):
         """Whether the last line was spoilt by some of its entries, and badly enough to matter."""
         line, reading = self.measured[-1]
         is_spoilt = reading.gap or reading.step < _SHORT or 10 * reading.bound > line.effect
-        least = 10 * self._eps**0.5 * norm(self.gradient) + _OVERALL / 3 * self.variation
+        least = 10 * line.eps**0.5 * norm(self.gradient) + _OVERALL / 3 * self.variation
         matters = self.bound[entries].max() > least
         return bool(is_spoilt and matters)
 
@@ -178,9 +173,8 @@ class Coverage(Findings):
         """All entries uphill at once, where a factor common to them adds up and cannot cancel."""
         scale = self.scale[entries]
         total = float(self._sizes[entries].dot(scale))
-        if self.discrepancy or not (
-            total > finest_goal(self.problem) or (entries.size and self.kinks)
-        ):
+        can_show = total > finest_goal(self.problem) or (entries.size and self.kinks)
+        if self.discrepancy or not can_show:
             return None
         self._examine(entries, scale, self.gradient[entries], _OVERALL * total / 2 or math.ulp(0))
         line, reading = self.measured[-1]
@@ -192,7 +186,7 @@ class Coverage(Findings):
         if self.discrepancy:
             return
         problem = self.problem
-        line = Line(problem, entries, directions.draw(problem, entries, scale, signs), self._eps)
+        line = directions.line(problem, entries, scale, signs)
         leeway = line.slack + line.accepted / entries.size  # What one typical entry may be off by.
         attempt = quick_slope(line, goal + leeway)
         if (reading := attempt.reading) is None:

@@ -160,13 +160,15 @@ def _largest(line: Line) -> float:
     problem, lengths = line.problem, np.abs(line.direction)
     slopes = np.abs(problem.claim.entries)
     effect = float(np.abs(slopes * problem.x).max())
-    effects = effect * (lengths / problem.wide_scale[line.entries])
+    effects = effect * (lengths / problem.scales.wide[line.entries])
     return max(line.effect, norm(np.fmin(effects, np.maximum(effect, slopes.max() * lengths))))
 
 
 def _passes_zero(measurement: Measurement) -> bool:
     line, reading = measurement
-    return bool((np.abs(line.direction) * reading.step > line.problem.sizes[line.entries]).any())
+    return bool(
+        (np.abs(line.direction) * reading.step > line.problem.scales.sizes[line.entries]).any()
+    )
 
 
 def _has_settled(measurement: Measurement) -> bool:

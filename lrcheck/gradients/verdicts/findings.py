@@ -37,8 +37,12 @@ class Findings:
         self.discrepancy: Discrepancy | None = None
         self.bound, self.overall = np.full(problem.x.size, math.inf), math.inf
         self.unaccepted = self.bound.copy() if problem.tolerance else self.bound
-        self.scale = problem.own_scale.copy()
+        self.scale = problem.scales.own.copy()
         self.typical, self.variation = rms(self.gradient[problem.select(entries)]), 0.0
+
+    @property
+    def is_refuted(self) -> bool:
+        return bool(self.discrepancy and not self.discrepancy.doubt)
 
     @property
     def kinks(self) -> set[bool]:

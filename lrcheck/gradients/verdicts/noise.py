@@ -27,7 +27,7 @@ def claim_noise(
     The width is a fraction of each entry's size, or of `least` if that is larger. If calls
     of the derivative are dear, x itself stands in for most of the samples.
     """
-    scale = np.maximum(problem.own_scale, least)
+    scale = np.maximum(problem.scales.own, least)
     means = [problem.claim.entries] if is_dear else []
     has_ties = (np.diff(np.sort(problem.x)) <= width * scale.min()).any()
     for _ in range(_PAIRS_AT_TIES if has_ties else 1 if is_dear else _PAIRS):
@@ -61,13 +61,8 @@ def hidden_noise(line: Line, reading: Reading) -> float:
     problem = line.problem
     if reading.excess * _SHORT > _MARGIN * _LARGEST_TERM * problem.grain:
         return 0.0  # No such rounding could explain the reading.
-    scale = np.maximum(problem.sizes[line.entries], 1.0)
-    far = Line(
-        problem,
-        line.entries,
-        directions.draw(problem, line.entries, scale, problem.x[line.entries]),
-        line.eps,
-    )
+    scale = np.maximum(problem.scales.sizes[line.entries], 1.0)
+    far = directions.line(problem, line.entries, scale, problem.x[line.entries])
     nodes = problem.rng.random(_NOISE_POINTS)
     residuals, _, roundings = np.array([far.sample(line.eps ** (1 / 3) * (1 + t)) for t in nodes]).T
     if not np.isfinite(residuals).all():
@@ -78,9 +73,8 @@ def hidden_noise(line: Line, reading: Reading) -> float:
     step = min(reading.step * reading.ratio, _SHORT)  # One that lies within a stair.
     ahead, behind = line.sample(step).change / step, line.sample(-step).change / step
     is_straight = abs(ahead + behind) <= _STRAIGHT * abs(ahead)
-    terms = max(
-        is_straight * abs(ahead) / np.abs(line.direction).max(), abs(far.sample(0.5).change)
-    )
+    slope = is_straight * abs(ahead) / np.abs(line.direction).max()
+    terms = max(slope, abs(far.sample(0.5).change))
     return 0.0 if noise > _LARGEST_TERM * problem.grain * terms > 0 else noise
 
 

@@ -11,7 +11,6 @@ import numpy as np
 
 from lrcheck.gradients.inputs.vectors import Vector, norm
 from lrcheck.gradients.slopes import directions
-from lrcheck.gradients.slopes.lines import Line
 from lrcheck.gradients.slopes.measurement import Measurement
 from lrcheck.gradients.slopes.readings import MARGIN, Reading
 
@@ -61,10 +60,8 @@ class DiscrepancyPath:
     def is_steady(self) -> bool:
         """Whether it is a constant, or a constant multiple of the claim or of x."""
         if self._reading.error < _SURELY_STEADY * self._lack:
-            few = np.array(
-                [self._at_x, *(self._measure(t, self._reading) for t in _OFFSETS[2::4])]
-            ).T
-            if _keeps_law(few, _SURELY_STEADY, least=3):
+            few = [self._at_x, *(self._measure(t, self._reading) for t in _OFFSETS[2::4])]
+            if _keeps_law(np.array(few).T, _SURELY_STEADY, least=3):
                 return True
         found = self._measure_at(_OFFSETS)
         return _keeps_law(found, _STEADY, least=_OFFSETS.size // 2) or _has_plateau(*found[:2])
@@ -114,7 +111,7 @@ class DiscrepancyPath:
         line, reading = self._line, self._reading
         if not (other := self._problem.moved_to(self._point(t))):
             return False
-        there = Line(other, line.entries, line.direction, line.eps)
+        there = line.through(other)
 
         def unexplained(ends: tuple[float, float]) -> float:
             claims = (other.claim_at(there.point(s)) for s in np.interp(_NODES, (-1, 1), ends))
@@ -134,7 +131,7 @@ class DiscrepancyPath:
 
     def _is_kink(self, offsets: Vector, jump: float, shared: float) -> bool:
         """Whether the claim's own jumps, on the line (`shared`) or off it, show a kink of f."""
-        line, scale = self._line, self._problem.wide_scale
+        line, scale = self._line, self._problem.scales.wide
         claims = [self._problem.claim_at(self._point(t)) for t in offsets]
         effects = np.array([(claim or self._problem.claim).entries * scale for claim in claims])
         steepest = np.abs(np.diff(effects, 4, axis=0)).max()
@@ -147,8 +144,7 @@ class DiscrepancyPath:
         return bool(steepest * norm(line.direction / scale[line.entries]) >= _KINK * jump)
 
     def _choose_path(self, signs: Vector | None) -> None:
-        problem = self._problem
-        self._path = directions.draw(problem, np.arange(problem.x.size), problem.own_scale, signs)
+        self._path = directions.draw(self._problem, slice(None), self._problem.scales.own, signs)
         self._measured: dict[float, tuple[float, ...]] = {}
 
     def _point(self, t: float) -> Vector:
@@ -166,7 +162,7 @@ class DiscrepancyPath:
         line = self._line
         if not (other := self._problem.moved_to(self._point(t))):
             return (math.nan,) * 4
-        there = Line(other, line.entries, line.direction, line.eps)
+        there = line.through(other)
         found = reading.repeat(there)
         noise = abs(found.gap) * (reading.depth > 1)  # With no kink there, the gap is noise.
         rounding = found.gain * (found.rounding + line.eps * there.effect)

@@ -86,6 +86,12 @@ def test_a_hard_pass_takes_few_calls(f, grad, x):
     assert check_gradient(f, grad, x).calls <= 40
 
 
+def test_a_jvp_is_asked_for_its_columns_only_at_x():
+    x, seen = np.linspace(1, 2, 64), []
+    assert lrcheck.check_jvp(np.exp, lambda u, v: seen.append(u) or np.exp(u) * v, x)
+    assert 0 < sum(not np.array_equal(u, x) for u in seen) <= 2
+
+
 def test_float32_beside_a_float64_term_is_seen_in_few_calls():
     f, grad, x = PROBLEMS["hidden_float32_with_float64_penalty"](np.random.default_rng(0))
     assert check_gradient(f, grad, x).calls <= 40

@@ -124,15 +124,16 @@ def check_forward(outputs: Outputs, jvp: Callable[[Vector, Any], Any], most_colu
     """As `forward`, inside a check that is running, for a jvp that takes a flat point."""
     x, layout = outputs.setup.x, outputs.setup.layout
     product = Product(jvp, "jvp(x, v)", layout, outputs.layout)
+    v = layout.round(scatter(outputs.setup.rng, np.ones(x.size)))
 
     def check(variant: Product) -> Report:
-        report = outputs.check(partial(_pull_forward, outputs, variant, x.size <= most_columns))
+        pull = partial(_pull_forward, outputs, variant)
+        report = outputs.check(partial(pull, None if x.size <= most_columns else v))
         if report.resolution > _FINE and most_columns < x.size <= _MOST_COLUMNS_TO_EXPLAIN:
-            fuller = outputs.check(partial(_pull_forward, outputs, variant, True))
+            fuller = outputs.check(partial(pull, None))
             return fuller if report.verdict != Verdict.MISMATCH or fuller.worst else report
         return report
 
-    v = layout.round(scatter(outputs.setup.rng, np.ones(x.size)))
     usual, precisions = product(x, v)
     eps, tolerance = max(*precisions, layout.eps), outputs.setup.options.tolerance
     require_same("the derivative", usual, product(x, v)[0], eps, tolerance)
@@ -142,23 +143,20 @@ def check_forward(outputs: Outputs, jvp: Callable[[Vector, Any], Any], most_colu
 
 
 def _pull_forward(
-    outputs: Outputs, jvp: Product, by_columns: bool, weights: Vector, point: Vector
+    outputs: Outputs, jvp: Product, v: Vector | None, weights: Vector, point: Vector
 ) -> Claim:
-    """The claim that jvp makes: its products, and each entry or else their typical size."""
-    layout = outputs.setup.layout
+    """The claim that jvp makes: its products, and each entry or else their typical size along v."""
 
-    def push(direction: Vector) -> Vector:
+    def push(at: Vector, direction: Vector) -> Vector:
         unit = 2.0 ** (math.frexp(np.abs(direction).max())[1] - 1)  # Keeps v clear of underflow.
-        return unit * weights * jvp(point, direction / unit)[0]
+        return unit * weights * jvp(at, direction / unit)[0]
 
-    def along(direction: Vector) -> float:
-        return float(push(direction).sum())
+    def along(at: Vector, direction: Vector) -> float:
+        return float(push(at, direction).sum())
 
-    if by_columns:
-        entries = np.array([along(np.eye(1, point.size, i)[0]) for i in range(point.size)])
+    if v is None:
+        entries = np.array([along(point, np.eye(1, point.size, i)[0]) for i in range(point.size)])
     else:
-        rng = np.random.default_rng(outputs.setup.options.seed)  # The same at every point.
-        direction = scatter(rng, np.ones(point.size))
-        entries = np.full(point.size, norm(push(direction)) / norm(direction))
-    precisions = [max(leaf.eps, outputs.layout.eps) for leaf in layout.leaves]
-    return Claim(entries, precisions, None if by_columns and outputs.setup.project else along)
+        entries = np.full(point.size, norm(push(point, v)) / norm(v))
+    precisions = [max(leaf.eps, jvp.gives.eps) for leaf in jvp.takes.leaves]
+    return Claim(entries, precisions, None if v is None and outputs.setup.project else along)

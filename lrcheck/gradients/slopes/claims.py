@@ -19,13 +19,13 @@ class Claim(NamedTuple):
     Attributes:
         entries: The gradient, flat. Only a guide to sizes where `along` is given.
         precisions: The precision in which each leaf was computed.
-        along: The claimed change of f over a step, where only products can be had.
+        along: The claimed slope of f at a point in a direction, where only products can be had.
         slack: A vector of which any multiple from -1 to 1 may be added, for a fitted repair.
     """
 
     entries: Vector
     precisions: list[float]
-    along: Callable[[Vector], float] | None = None
+    along: Callable[[Vector, Vector], float] | None = None
     slack: Vector | None = None
 
 

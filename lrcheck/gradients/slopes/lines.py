@@ -122,7 +122,7 @@ class Line:
             return float(self._gradient.dot(self.tangent))
         whole = np.zeros_like(self.problem.x)
         whole[self.moved] = self.tangent
-        return self.problem.claim.along(whole)
+        return self.problem.claim.along(self.problem.x, whole)
 
     @cached_property
     def effect(self) -> float:

@@ -109,10 +109,12 @@ class Problem:
         nothing = Claim(np.zeros_like(self.x), self.claim.precisions)
         return replace(self, claim=nothing, derive=lambda _: nothing)
 
-    def moved_to(self, point: Vector) -> "Problem | None":
-        """The same setup at another point, if it can be put there."""
+    def moved_to(self, point: Vector, claim: Claim | None = None) -> "Problem | None":
+        """The same setup at another point, if it can be put there. Its claim may be given."""
         value = self.value_at(point)
-        if value is None or not np.isfinite(value).all() or not (claim := self.claim_at(point)):
+        if value is None or not np.isfinite(value).all():
+            return None
+        if not (claim := claim or self.claim_at(point)):
             return None
         x = self.placed(point)
         return replace(self, x=x, scales=Scales(self.layout, x), value=value, claim=claim)

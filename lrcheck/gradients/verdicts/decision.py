@@ -8,6 +8,7 @@ from lrcheck.gradients.inputs.trees import Leaf
 from lrcheck.gradients.inputs.vectors import norm
 from lrcheck.gradients.report import Report, Verdict
 from lrcheck.gradients.slopes import directions
+from lrcheck.gradients.slopes.lines import Line
 from lrcheck.gradients.slopes.measurement import Measurement
 from lrcheck.gradients.slopes.problem import Problem
 from lrcheck.gradients.slopes.quick_slope import agrees_alike
@@ -71,12 +72,21 @@ def _holds_beside(coverage: Coverage, sweep: Measurement) -> bool:
         return False
     least = _BESIDE * (reading.step**3 >= line.eps)  # A shorter step has met a kink or an edge.
     t = min(max(reading.step * reading.ratio**2, least), _NEARBY) * (reading.side or 1)
-    other = line.problem.moved_to(line.point(t))
-    if other and np.array_equal(other.claim.entries, coverage.gradient):
+    claim = line.problem.claim
+    is_product = claim.along and not line.problem.project  # Its entries at x are guide enough.
+    other = line.problem.moved_to(line.point(t), claim if is_product else None)
+    if other and _is_fixed(line, other):
         other = nearby(coverage)
     if not other:
         return False
     return agrees_alike(directions.line(other, line.entries, np.abs(line.direction)), reading)
+
+
+def _is_fixed(line: Line, other: Problem) -> bool:
+    """Whether the claim at another point is the same as on a line, or cannot be had there."""
+    if other.claim is not line.problem.claim:
+        return np.array_equal(other.claim.entries, line.problem.claim.entries)
+    return other.guarded(lambda _: line.through(other).claimed, other.x) in (None, line.claimed)
 
 
 def cover(problem: Problem) -> Coverage:

@@ -221,6 +221,17 @@ def test_a_rule_that_is_given_is_the_one_checked(kind):
         check(shift=0.01)
 
 
+def test_the_pullback_at_x_is_made_once():
+    points = []
+
+    def rule(x):
+        points.append(x)
+        return jax.vjp(jnp.sin, x)
+
+    assert lrcheck.jax.check_vjp(jnp.sin, rule, (X,))
+    assert sum(np.array_equal(x, X) for x in points) == 1
+
+
 def test_a_tangent_of_another_dtype_is_a_mismatch():
     def rule(xs, tangents):
         return 2 * xs[0], (2 * tangents[0]).astype(jnp.float16)

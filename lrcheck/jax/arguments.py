@@ -76,13 +76,11 @@ def _outputs(result: Any) -> Arrays:
 
 def _filled(leaves: Arrays, structure: Any, given: Arrays) -> Any:
     """A tree of tangents, with JAX's kind of zero for each leaf that is not given."""
-    zeros = {
-        name: np.zeros_like(leaf)
-        if _is_float(leaf)
-        else np.zeros(np.shape(leaf), jax.dtypes.float0)
-        for name, leaf in leaves.items()
-    }
-    return structure.unflatten((zeros | given).values())
+    return structure.unflatten(given[k] if k in given else _zero(v) for k, v in leaves.items())
+
+
+def _zero(leaf: Any) -> Any:
+    return np.zeros_like(leaf) if _is_float(leaf) else np.zeros(np.shape(leaf), jax.dtypes.float0)
 
 
 def _named_leaves(tree: Any, root: str) -> tuple[Arrays, Any]:

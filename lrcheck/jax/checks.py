@@ -61,12 +61,8 @@ def check_grads(
         raise ValueError(f"modes must hold some of 'fwd', 'rev' and 'lin', not {modes!r}")
     bound = Bound(f, args, wrt, Budget(tolerance, max_calls, seed), project)
     function = Function(bound.call, bound.x, bound.budget)
-    titled = _walk(
-        function,
-        order,
-        [mode for mode in _TITLES if mode in chosen],
-        notes if modes is None else None,
-    )
+    ordered = [mode for mode in _TITLES if mode in chosen]
+    titled = _walk(function, order, ordered, notes if modes is None else None)
     return require_match(combine(titled, notes, bound.budget))
 
 

@@ -12,7 +12,7 @@ from torch.autograd.gradcheck import GradcheckError
 from lrcheck import gradients
 from lrcheck._adapters import Budget, combine, unless_saturated, warn_of_tuning
 from lrcheck.gradients import Report, Verdict
-from lrcheck.torch.functions import Tensors, as_tuple, backward_of, noise_like
+from lrcheck.torch.functions import Tensors, as_tuple, backward_of, noise_like, strided
 from lrcheck.torch.modes import Modes
 from lrcheck.torch.sandbox import Sandbox
 from lrcheck.torch.variables import bind
@@ -21,8 +21,6 @@ __tracebackhide__ = True
 
 Asked = Sequence[tuple[bool, Callable[[Modes], Report], str]]
 """For each check: whether it is wanted, how to run it, and its name in a report."""
-
-_SPECIAL = "special gradients"
 
 
 class Mismatch(gradients.Mismatch, GradcheckError):
@@ -84,12 +82,9 @@ def gradcheck(
         raise ValueError("check_batched_grad=True needs check_backward_ad=True")
     if check_batched_forward_grad and not check_forward_ad:
         raise ValueError("check_batched_forward_grad=True needs check_forward_ad=True")
+    special = partial(Modes.special_backward, undefined=check_undefined_grad)
     asked: Asked = [
-        (
-            check_backward_ad,
-            partial(Modes.special_backward, undefined=check_undefined_grad),
-            _SPECIAL,
-        ),
+        (check_backward_ad, special, "special gradients"),
         (check_backward_ad, Modes.backward, "the backward pass"),
         (check_forward_ad, Modes.forward, "forward mode"),
         (check_forward_ad, Modes.special_forward, "special tangents"),
@@ -137,12 +132,9 @@ def gradgradcheck(
         raise ValueError("one of check_rev_over_rev and check_fwd_over_rev must be True")
     if check_batched_grad and not check_rev_over_rev:
         raise ValueError("check_batched_grad=True needs check_rev_over_rev=True")
+    special = partial(Modes.special_backward, undefined=check_undefined_grad)
     asked: Asked = [
-        (
-            check_rev_over_rev,
-            partial(Modes.special_backward, undefined=check_undefined_grad),
-            _SPECIAL,
-        ),
+        (check_rev_over_rev, special, "special gradients"),
         (check_rev_over_rev, Modes.backward, "the double backward pass"),
         (check_fwd_over_rev, Modes.forward, "forward mode over the backward pass"),
         (check_fwd_over_rev, Modes.special_forward, "special tangents"),
@@ -152,7 +144,10 @@ def gradgradcheck(
     with Sandbox() as sandbox, torch.enable_grad():
         function, outputs = bind(func, inputs, sandbox, budget, wrt, project)
         if grad_outputs is None:
-            grad_outputs = noise_like(outputs, gen_non_contig_grad_outputs, seed)
+            grad_outputs = [
+                (strided(v) if gen_non_contig_grad_outputs else v).requires_grad_(y.requires_grad)
+                for v, y in zip(noise_like(outputs, seed), outputs.values(), strict=True)
+            ]
         cotangents = _cotangents(as_tuple(grad_outputs), outputs, sandbox)
         eps = max((torch.finfo(v.dtype).eps for v in cotangents.values()), default=0.0)
         report = _check(Modes(backward_of(function, cotangents), None, budget), asked, notes, eps)

@@ -59,16 +59,21 @@ def pull_back(
     return [x.new_zeros((*batch, *x.shape)) if g is None else dense(g) for x, g in pairs]
 
 
-def noise_like(outputs: Tensors, strided: bool = False, seed: int = 0) -> list[Tensor]:
-    """A seeded gradient for each output, with gaps between its entries if `strided`."""
+def noise_like(outputs: Tensors, seed: int = 0) -> list[Tensor]:
+    """A seeded gradient for each output."""
     generator = torch.Generator().manual_seed(seed)
     noise = []
     for y in outputs.values():
         dtype = torch.promote_types(y.dtype, torch.float32)
-        pairs = torch.randn((*y.shape, 2), dtype=dtype, device="cpu", generator=generator)
-        v = pairs.to(y.detach())[..., 0]
-        noise.append((v if strided else v.contiguous()).requires_grad_(y.requires_grad))
+        v = torch.randn(y.shape, dtype=dtype, device="cpu", generator=generator)
+        noise.append(v.to(y.device, y.dtype))
     return noise
+
+
+def strided(tensor: Tensor) -> Tensor:
+    """The same numbers with gaps between them, and the last axis outermost."""
+    axes = list(reversed(range(tensor.ndim)))
+    return torch.stack([tensor.permute(axes)] * 2, -1)[..., 0].permute(axes)
 
 
 def as_tuple(value: Any) -> tuple[Any, ...]:

@@ -1,7 +1,7 @@
 """A function of tensors and its derivatives in each mode, in the numpy that the checker speaks."""
 
 # mypy: allow-untyped-calls
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, suppress
 from functools import partial
 from typing import Any
@@ -69,9 +69,8 @@ class Modes:
     def advice(self, report: Report) -> list[str]:
         """A word for a mismatch in a parameter, which torch's checker would not have looked at."""
         variables = {entry.path.rpartition(" / d ")[2] for entry in report.worst}
-        if variables and not any(
-            "inputs[" in name or "grad_outputs[" in name for name in variables
-        ):
+        has_input = any("inputs[" in name or "grad_outputs[" in name for name in variables)
+        if variables and not has_input:
             return ["torch's checker leaves out a module's parameters. To do so too, pass wrt=."]
         return []
 
@@ -90,24 +89,24 @@ class Modes:
 
     def _vjp(self, x: Arrays, v: Arrays) -> dict[Name, Any]:
         outputs = self._graph(x)
-        cotangents = _to_torch(v, outputs, outputs.values())
+        cotangents = _to_torch(v, outputs)
         return _to_numpy(self._names, pull_back(outputs.values(), self._tensors, cotangents))
 
     def _batched_vjp(self, x: Arrays, v: Arrays) -> dict[Name, Any]:
         outputs = self._graph(x)
-        batch = [*map(_batch, _to_torch(v, outputs, outputs.values()))]
+        batch = [*map(_batch, _to_torch(v, outputs))]
         gradients = pull_back(outputs.values(), self._tensors, batch, is_grads_batched=True)
         return _to_numpy(self._names, map(_unbatch, gradients))
 
     def _jvp(self, x: Arrays, v: Arrays) -> dict[Name, Any]:
         self._write(x)
-        slopes = self._push_forward(_to_torch(v, self._names, self._tensors))
+        slopes = self._push_forward(_to_torch(v, self.function.variables))
         return _to_numpy(slopes, slopes.values())
 
     def _batched_jvp(self, x: Arrays, v: Arrays) -> dict[Name, Any]:
         names = list(self._graph(x))
         self._write(x)
-        batch = [*map(_batch, _to_torch(v, self._names, self._tensors))]
+        batch = [*map(_batch, _to_torch(v, self.function.variables))]
         # The vmap of torch's own checker: torch.vmap refuses a Function with no setup_context.
         push = torch._vmap_internals._vmap(lambda *t: tuple(self._push_forward(t).values()))
         return _to_numpy(names, map(_unbatch, push(*batch)))
@@ -168,6 +167,5 @@ def _plain(array: NDArray[Any] | BFloat16) -> NDArray[Any]:
     return array.values if isinstance(array, BFloat16) else array
 
 
-def _to_torch(arrays: Arrays, names: Iterable[str], likes: Iterable[Tensor]) -> list[Tensor]:
-    pairs = zip(names, likes, strict=True)
-    return [torch.from_numpy(arrays[Name(name)]).to(like, copy=True) for name, like in pairs]
+def _to_torch(arrays: Mapping[Any, NDArray[Any]], likes: Tensors) -> list[Tensor]:
+    return [torch.from_numpy(arrays[name]).to(like, copy=True) for name, like in likes.items()]

@@ -13,7 +13,7 @@ from torch import Tensor
 
 from lrcheck.gradients import Report, Verdict
 from lrcheck.gradients.checks import OutOfCalls
-from lrcheck.torch.functions import Tensors, noise_like, pull_back
+from lrcheck.torch.functions import Tensors, noise_like, pull_back, strided
 
 __tracebackhide__ = True
 
@@ -41,36 +41,36 @@ class _Undefined(torch.autograd.Function):
 def check_backward(outputs: Tensors, variables: Sequence[Tensor], undefined: bool) -> Report:
     """The report on a second backward pass, and on gradients that are strided, expanded or None."""
     outputs = {name: y for name, y in outputs.items() if y.requires_grad}
-    noise = [v.detach() for v in noise_like(outputs)]
+    noise = noise_like(outputs)
 
     def pull(cotangents: Sequence[Tensor]) -> list[Tensor]:
         return pull_back(outputs.values(), variables, cotangents)
 
-    usual = [g.clone() for g in pull([v.clone() for v in noise])]
-    cases = [("it runs a second time", lambda: pull([v.clone() for v in noise]), lambda: usual)]
-    if any(v.numel() > 1 for v in noise):
+    def dense() -> list[Tensor]:
+        return pull([v.clone() for v in noise])
+
+    usual = [g.clone() for g in dense()]
+    again: Case = "it runs a second time", dense, lambda: usual
+    cases = [again]
+    if any(v.numel() > 1 for v in noise):  # The first of these is a second run too.
         ones = [v.new_ones(()).expand(v.shape) for v in noise]
-        cases += [
-            (
-                "its gradient is not contiguous",
-                lambda: pull([*map(_strided, noise)]),
-                lambda: usual,
-            ),
-            (
-                "its gradient is expanded, as after .sum()",
-                lambda: pull(ones),
-                lambda: pull([*map(torch.ones_like, noise)]),
-            ),
+        gaps, full = partial(pull, [*map(strided, noise)]), [*map(torch.ones_like, noise)]
+        cases = [
+            ("its gradient is not contiguous", gaps, lambda: usual),
+            ("its gradient is expanded, as after .sum()", partial(pull, ones), partial(pull, full)),
         ]
-    unused = _undefined_gradients(outputs, variables, noise) if undefined else ()
-    return _compare("backward", [*cases, *unused], pull, noise, usual)
+    cases += _undefined_gradients(outputs, variables, noise) if undefined else ()
+    compare = partial(_compare, "backward", pull, noise, usual)
+    report = compare(cases)
+    # A buffer that is negated in place is right again on every other run.
+    return report or (compare([again, again]) and report)
 
 
 def check_forward(
     push: Callable[[Sequence[Tensor | None]], Sequence[Tensor]], variables: Tensors
 ) -> Report:
     """The report on tangents that are zero or undefined, for each variable and for all others."""
-    noise = [v.detach() for v in noise_like(variables)]
+    noise = noise_like(variables)
     usual = push(noise)
 
     def only(kept: Sequence[bool], filler: Callable[[Tensor], Tensor | None]) -> Sequence[Tensor]:
@@ -85,7 +85,7 @@ def check_forward(
     for i, name in enumerate(variables if len(noise) > 1 else ()):
         when = f"the tangent of {name}, or of every other input, is undefined"
         cases.append((when, partial(in_two_parts, i), lambda: usual))
-    return _compare("forward mode", cases, push, noise, usual)
+    return _compare("forward mode", push, noise, usual, cases)
 
 
 def _undefined_gradients(
@@ -112,10 +112,10 @@ def _undefined_gradients(
 
 def _compare(
     mode: str,
-    cases: Sequence[Case],
     apply: Callable[[Sequence[Tensor]], Sequence[Tensor]],
     inputs: Sequence[Tensor],
     usual: Sequence[Tensor],
+    cases: Sequence[Case],
 ) -> Report:
     """The first case that fails, for a mode that gives `usual` when applied to `inputs`."""
     floats = [x for x in (*inputs, *usual) if x.is_floating_point() or x.is_complex()]
@@ -149,9 +149,3 @@ def _compare(
 
 def _largest(tensor: Tensor) -> float:
     return float(tensor.detach().abs().nan_to_num(posinf=0).max()) if tensor.numel() else 0.0
-
-
-def _strided(tensor: Tensor) -> Tensor:
-    """The same numbers with gaps between them, and the last axis outermost."""
-    axes = list(reversed(range(tensor.ndim)))
-    return torch.stack([tensor.permute(axes)] * 2, -1)[..., 0].permute(axes)

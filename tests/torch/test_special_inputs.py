@@ -31,6 +31,7 @@ def _as_stored(grad):
     ("backward", "message"),
     [
         (lambda cos, grad: cos.mul_(grad).clone(), "a second time"),
+        (lambda cos, grad: -cos.neg_() * grad, "a second time"),
         (lambda cos, grad: cos * _as_stored(grad), "not contiguous"),
         (lambda cos, grad: cos * grad.view(-1).view(3, 4), "raises.*not contiguous"),
         (lambda cos, grad: grad.mul_(cos), "expanded"),

@@ -19,6 +19,7 @@ _FLOAT64 = np.dtype(np.float64)
 _BFLOAT16_BITS = 8
 _BFLOAT16_EPS = 2.0 ** (1 - _BFLOAT16_BITS)
 _NAMESPACE = "lrcheck"
+_BARE, _LEAF = (np.ndarray, float), optree.treespec_leaf()
 
 
 class BFloat16:
@@ -161,8 +162,8 @@ class _Wrapper:
 
 def take_apart(tree: Any) -> tuple[list[tuple[Any, ...]], list[Any], optree.PyTreeSpec]:
     """The keys that lead to each leaf, the leaves, and the structure that holds them."""
-    if isinstance(tree, np.ndarray | float):
-        return [()], [tree], optree.treespec_leaf()
+    if isinstance(tree, _BARE):
+        return [()], [tree], _LEAF
     return optree.tree_flatten_with_path(tree, _is_leaf, namespace=_NAMESPACE)
 
 

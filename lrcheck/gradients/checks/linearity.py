@@ -5,7 +5,6 @@ Random vectors are dense, contiguous and of ordinary size. Those of a real progr
 
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -19,6 +18,7 @@ __tracebackhide__ = True
 
 _LARGE = 1024.0  # Beyond where gradients are clipped. A power of two changes no rounding.
 _LARGE_IN_HALF = 4.0
+_LINEAR = Report(Verdict.MATCH, "special vectors act as others do.")
 
 
 class Product(NamedTuple):
@@ -71,8 +71,8 @@ class Product(NamedTuple):
 
 def check_linearity(
     product: Product, x: Vector, v: Vector, usual: Vector, check: Callable[[Product], Report]
-) -> Report | None:
-    """The failure for special vectors, if any, where `usual` is the result for v.
+) -> Report:
+    """The report on special vectors, where `usual` is the result for v.
 
     Results that are all rounding differ too, so a difference is only a reason to `check` again.
     """
@@ -81,9 +81,13 @@ def check_linearity(
         entry = int(np.flatnonzero(stray)[0])
         label = product.gives.label(entry)
         return Report(Verdict.MISMATCH, f"it gives {stray[entry]:.3g} for {label} when v is zero.")
-    differs = partial(_differs, x, v, usual, max(*precisions, product.takes.eps))
+    allowed = max(*precisions, product.takes.eps) ** 0.5 * norm(usual)
+
+    def differs(variant: Product) -> bool:
+        return not norm(variant(x, v)[0] - usual) <= allowed
+
     if not differs(product.special()):
-        return None
+        return _LINEAR
     for when, variant in {
         "has zeros in it": product._replace(split=True),
         "is large, or has the other sign": product._replace(signs=(1, -1)),
@@ -91,11 +95,7 @@ def check_linearity(
     }.items():
         if differs(variant) and not (found := check(variant)):
             return replace(found, notes=(f"This shows only when v {when}.", *found.notes))
-    return None
-
-
-def _differs(x: Vector, v: Vector, usual: Vector, eps: float, variant: Product) -> bool:
-    return not norm(variant(x, v)[0] - usual) <= eps**0.5 * norm(usual)
+    return _LINEAR
 
 
 def _strided(leaf: Any) -> Any:

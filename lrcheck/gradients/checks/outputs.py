@@ -23,6 +23,8 @@ from lrcheck.gradients.slopes.problem import Problem
 
 __tracebackhide__ = True
 
+_SUMMED = "(summed over weighted outputs)"
+
 
 class Outputs:
     """The outputs of a function, and the checks of their weighted sums.
@@ -76,7 +78,7 @@ class Outputs:
         return self.setup.pose(target, self.value, claim, derive if is_function else None)
 
     def _judge(
-        self, weights: Vector, problem: Problem, pull: Pull, transposed: Pull | None = None
+        self, weights: Vector, problem: Problem, pull: Pull, transposed: Pull | None
     ) -> Report:
         """The report on one weighted sum, which names for each wrong input the wrong output."""
         repairs = []
@@ -84,10 +86,8 @@ class Outputs:
             cause = "the matrix is transposed"
             repairs.append(Repair(cause, lambda _, x: transposed(weights, x).entries))
         report, found = examine(problem, repairs)
-        worst = [one.as_entry() for one in found]
-        worst = [
-            e._replace(path=f"{e.path} (summed over weighted outputs)".lstrip()) for e in worst
-        ]
+        summed = (one.as_entry() for one in found)
+        worst = [e._replace(path=f"{e.path} {_SUMMED}".lstrip()) for e in summed]
         with suppress(OutOfCalls):
             for i, one in enumerate(found):
                 if pinned := wrong_output(one, self._sum.reweighted(weights), pull):
@@ -117,6 +117,6 @@ class Outputs:
         zeros = np.zeros_like(self.value)
         blank = self._pose(zeros, lambda _, x: Claim(x, []), is_function=False)
         step = blank.eps**0.5
-        beside = blank.value_at(directions.displace(blank, step)[0])
+        beside = blank.value_at(directions.displace(blank, step))
         movement = zeros if beside is None else np.abs(beside - self.value) / step
         return np.where(np.isfinite(movement), movement, 0.0)

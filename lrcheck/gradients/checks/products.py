@@ -43,8 +43,7 @@ def check_vjp(
     the structure of x. With complex numbers it is the conjugate transpose.
     """
     options = Options(args, wrt, project, bounds, tolerance, max_calls, seed)
-    outputs = Outputs(Setup(f, "f", x, options))
-    return require_match(reverse(outputs, vjp))
+    return require_match(reverse(Outputs(Setup(f, "f", x, options)), vjp))
 
 
 def check_jvp(
@@ -65,8 +64,7 @@ def check_jvp(
     `jvp(x, v)` takes v in the structure of x, and returns the Jacobian times v in that of f(x).
     """
     options = Options(args, wrt, project, bounds, tolerance, max_calls, seed)
-    outputs = Outputs(Setup(f, "f", x, options))
-    return require_match(forward(outputs, jvp))
+    return require_match(forward(Outputs(Setup(f, "f", x, options)), jvp))
 
 
 def reverse(outputs: Outputs, vjp: Callable[..., Any]) -> Report:
@@ -85,8 +83,7 @@ def reverse(outputs: Outputs, vjp: Callable[..., Any]) -> Report:
         if not (report := check(product)):
             return report
         weights, problem = outputs.checked[0]
-        failure = check_linearity(product, setup.x, weights, problem.claim.entries, check)
-        return report if failure is None else failure
+        return check_linearity(product, setup.x, weights, problem.claim.entries, check) and report
 
     return setup.run(run)
 
@@ -115,9 +112,8 @@ def forward(
     outputs: Outputs, jvp: Callable[..., Any], name: str = "jvp", most_columns: int = MOST_COLUMNS
 ) -> Report:
     """The report on a forward mode, which is asked for each column if there are so few."""
-    return outputs.setup.run(
-        partial(check_forward, outputs, outputs.setup.wrap(jvp, name), most_columns)
-    )
+    setup = outputs.setup
+    return setup.run(partial(check_forward, outputs, setup.wrap(jvp, name), most_columns))
 
 
 def check_forward(outputs: Outputs, jvp: Callable[[Vector, Any], Any], most_columns: int) -> Report:
@@ -137,9 +133,7 @@ def check_forward(outputs: Outputs, jvp: Callable[[Vector, Any], Any], most_colu
     usual, precisions = product(x, v)
     eps, tolerance = max(*precisions, layout.eps), outputs.setup.options.tolerance
     require_same("the derivative", usual, product(x, v)[0], eps, tolerance)
-    report = check(product)
-    failure = check_linearity(product, x, v, usual, check) if report else None
-    return report if failure is None else failure
+    return (report := check(product)) and check_linearity(product, x, v, usual, check) and report
 
 
 def _pull_forward(

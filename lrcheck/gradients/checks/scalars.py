@@ -98,7 +98,7 @@ def numerical_gradient(
     zero = Claim(0 * setup.x, [leaf.eps for leaf in layout.leaves])
     problem = setup.pose(*_read_scalar(setup), zero, None)
     with setup.probing():
-        problem.require_repeatable(directions.displace(problem, _BESIDE)[0], 2)
+        problem.require_repeatable(directions.displace(problem, _BESIDE), 2)
         entries = [measure(problem, i).as_entry() for i in range(layout.size)]
         value = np.array([entry.measured for entry in entries])
         error = np.array([entry.error for entry in entries])
@@ -111,7 +111,7 @@ def _read_scalar(setup: Setup) -> tuple[Scalar, float]:
     """The function, once its result is known to be one real number, and that number."""
     result, outputs = setup.result, Layout(setup.result, "f(x)")
     leaves = outputs.leaves
-    if any(leaf.dtype.kind == "c" for leaf in leaves):
+    if any(leaf.is_complex for leaf in leaves):
         raise TypeError("f(x) is complex, and only a real f has a gradient: use check_vjp")
     if outputs.size != 1 or len(leaves) != 1:
         got = f"shape {leaves[0].shape}" if len(leaves) == 1 else f"a {type(result).__name__}"

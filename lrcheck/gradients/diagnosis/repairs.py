@@ -70,7 +70,7 @@ def rearrangements(
             yield swap(a, b, a.entries, b.entries)
     for i, j in combinations(sorted({e.entry for e in lines if e.entry is not None}), 2):
         yield swap(i, j, np.array([i]), np.array([j]))._replace(freedom=1)
-    if complex_leaves := [leaf for leaf in wrong if leaf.dtype.kind == "c"]:
+    if complex_leaves := [leaf for leaf in wrong if leaf.is_complex]:
         signs = np.ones(size)
         signs[np.concatenate([leaf.entries[1::2] for leaf in complex_leaves])] = -1
         cause = "it is conjugated: the convention here is df/dRe + i df/dIm, as in PyTorch"

@@ -38,8 +38,9 @@ class Layout:
             dress = dress_like(value)
             if array.dtype != getattr(value, "dtype", array.dtype):  # JAX may have no float64.
                 array, eps = as_array(dress(array), name)
-            span = slice(self.size, self.size + array.size * (1 + (array.dtype.kind == "c")))
-            self.leaves.append(Leaf(keys, span, array.shape, array.dtype, eps, dress))
+            is_complex = array.dtype.kind == "c"
+            span = slice(self.size, self.size + array.size * (1 + is_complex))
+            self.leaves.append(Leaf(keys, span, array.shape, array.dtype, is_complex, eps, dress))
             self.size, self.count = span.stop, self.count + array.size
         self.nonempty = [leaf for leaf in self.leaves if leaf.size]
         self.has_mask = any(hasattr(self._values[i], "filled") for i in self._chosen)
@@ -64,7 +65,7 @@ class Layout:
                     f"{name}{leaf.path} has shape {array.shape}, "
                     f"but {self.label(leaf)} has shape {leaf.shape}"
                 )
-            if leaf.dtype.kind == "c":
+            if leaf.is_complex:
                 array = array.astype(np.complex128).ravel().view(np.float64)
             elif array.dtype.kind == "c":
                 raise TypeError(f"{name}{leaf.path} is complex, but {self.label(leaf)} is real")
@@ -88,7 +89,7 @@ class Layout:
     def build_tangent(self, vector: Vector) -> Any:
         """As `build`, for a direction: the entries that are held do not move."""
         still = [_zeros_like(value) for value in self._values] if self._wrt else self._values
-        return self._fill(still, self._released(vector))
+        return self._fill(still, self.release(vector.copy()) if self._held else vector)
 
     def _fill(self, constants: list[Any], vector: Vector) -> Any:
         values = constants.copy()
@@ -110,9 +111,10 @@ class Layout:
     def is_intact(self, tree: Any, vector: Vector) -> bool:
         """Whether a tree that was built from the vector still holds it."""
         try:
-            found, expected = self.flatten(tree, self.name), self._released(vector)
+            found = self.flatten(tree, self.name)
         except (TypeError, ValueError):
             return False
+        expected = self.release(vector.copy()) if self._held else vector
         return bool((found.view(np.int64) == expected.view(np.int64)).all())  # NaN equals NaN.
 
     def round(self, vector: Vector) -> Vector:
@@ -134,25 +136,17 @@ class Layout:
             vector[self._held[0]] = 0.0
         return vector
 
-    def _released(self, vector: Vector) -> Vector:
-        return self.release(vector.copy()) if self._held else vector
-
     def join_complex(self, vector: Vector) -> NDArray[Any]:
         """One number, real or complex, for each entry of each leaf."""
-        parts = [(vector[leaf.span], leaf.dtype.kind == "c") for leaf in self.leaves]
+        parts = [(vector[leaf.span], leaf.is_complex) for leaf in self.leaves]
         return np.concatenate([part.view(complex) if pairs else part for part, pairs in parts])
 
     def split_complex(self, numbers: NDArray[Any]) -> Vector:
         """The inverse of `join_complex`. A real leaf takes the real part."""
         ends = np.cumsum([math.prod(leaf.shape) for leaf in self.leaves])
         parts = zip(self.leaves, np.split(numbers, ends), strict=False)
-        return np.concatenate(
-            [
-                p.astype(complex).view(float) if leaf.dtype.kind == "c" else p.real
-                for leaf, p in parts
-            ],
-            dtype=np.float64,
-        )
+        reals = [p.astype(complex).view(float) if leaf.is_complex else p.real for leaf, p in parts]
+        return np.concatenate(reals, dtype=np.float64)
 
     def by_precision(self, entries: Indices) -> list[Indices]:
         """Some entries, in a group for each precision."""
@@ -173,7 +167,7 @@ class Layout:
         """An entry of the flat vector as its user would index it: `['W1'][3, 2]`."""
         leaf = self.leaf_of(entry)
         offset, part = entry - leaf.span.start, ""
-        if leaf.dtype.kind == "c":
+        if leaf.is_complex:
             offset, part = offset // 2, (".real", ".imag")[offset % 2]
         index = [int(i) for i in np.unravel_index(offset, leaf.shape)]
         return f"{leaf.path}{index or ''}{part}"

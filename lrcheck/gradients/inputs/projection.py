@@ -64,7 +64,7 @@ _FAMILIAR: list[tuple[str, Callable[[NDArray[Any]], NDArray[Any]]]] = [
 
 def _lies_on(function: Callable[[NDArray[Any]], NDArray[Any]], leaf: Leaf, x: Vector) -> bool:
     values = x[leaf.span]
-    if leaf.dtype.kind == "c" or values.size < 2 or values.min() == values.max() == 1:
+    if leaf.is_complex or values.size < 2 or values.min() == values.max() == 1:
         return False
     moved = function(values.reshape(leaf.shape)).ravel() - values
     return norm(moved) <= _ROUNDINGS * leaf.eps * norm(values)

@@ -40,6 +40,7 @@ class Leaf(NamedTuple):
     span: slice
     shape: tuple[int, ...]
     dtype: np.dtype[Any]
+    is_complex: bool
     eps: float
     dress: Callable[[NDArray[Any]], Any]  # Gives a new array the type that the original had.
 
@@ -57,7 +58,7 @@ class Leaf(NamedTuple):
 
     def build(self, vector: Vector) -> Any:
         values = vector[self.span]
-        numbers = values.view(np.complex128) if self.dtype.kind == "c" else values
+        numbers = values.view(np.complex128) if self.is_complex else values
         return self.dress(numbers.astype(self.dtype).reshape(self.shape))
 
     def round(self, values: Vector) -> Vector:

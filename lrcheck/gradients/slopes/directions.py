@@ -25,11 +25,10 @@ def line(problem: Problem, entries: Indices, scale: Vector, signs: Vector | None
 
 def displace(
     problem: Problem, t: float, scale: Vector | None = None, signs: Vector | None = None
-) -> tuple[Vector, Vector]:
-    """Two opposite points, about `t` times the scale (by default its own) from x in each entry."""
+) -> Vector:
+    """A point about `t` times the scale (by default its own) from x in each entry."""
     scale = problem.scales.own if scale is None else scale
-    step = t * draw(problem, slice(None), scale, signs)
-    return problem.layout.round(problem.x + step), problem.layout.round(problem.x - step)
+    return problem.shifted(t * draw(problem, slice(None), scale, signs))
 
 
 def draw(problem: Problem, entries: Indices | slice, scale: Vector, signs: Vector | None) -> Vector:

@@ -85,15 +85,14 @@ def _is_on_tread(line: Line, reading: Reading) -> bool:
     """Whether f is level beside x, as claimed, and the slope read is the trend of stairs."""
     if line.claimed or reading.excess <= 0:
         return False
-    step = _SPARE * max(line.problem.rounding(line.problem.size) / abs(reading.slope), line.eps)
+    step = _SPARE * max(line.problem.rounding() / abs(reading.slope), line.eps)
     return not (line.sample(step).change and line.sample(-step).change)
 
 
 def _wants_longer(found: Measurement) -> bool:
     reading = found.reading
-    enough = max(
-        _PRECISE * abs(found.measured), _DECISIVE * abs(reading.slope) * bool(found.claimed)
-    )
+    decisive = _DECISIVE * abs(reading.slope) * bool(found.claimed)
+    enough = max(_PRECISE * abs(found.measured), decisive)
     return reading.flat or (reading.cramped and not reading.error < enough)
 
 

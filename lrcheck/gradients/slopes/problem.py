@@ -78,8 +78,13 @@ class Problem:
         """An index for some entries, which spares a copy when they are all of them."""
         return slice(None) if entries.size == self.x.size else entries
 
-    def rounding(self, size: float) -> float:
-        """The error in storing a value of f of this size."""
+    def shifted(self, step: Vector) -> Vector:
+        """The point x + step, in the numbers that x's types can hold."""
+        return self.layout.round(self.x + step)
+
+    def rounding(self, size: float | None = None) -> float:
+        """The error in storing a value of f of this size, by default its size at x."""
+        size = self.size if size is None else size
         return self.grain / 2 * size + self.noise + smallest(self.target.eps)
 
     def admit_noise(self, noise: float) -> None:

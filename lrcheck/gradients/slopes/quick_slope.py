@@ -41,7 +41,7 @@ class Attempt(NamedTuple):
 
 def finest_goal(problem: Problem) -> float:
     """The closest agreement that the rounding of f lets a quick slope show."""
-    return _ROUNDINGS * problem.rounding(problem.size) / LONG_STEP
+    return _ROUNDINGS * problem.rounding() / LONG_STEP
 
 
 def quick_slope(line: Line, goal: float, *, wants_value: bool = False) -> Attempt:
@@ -63,11 +63,11 @@ def quick_slope(line: Line, goal: float, *, wants_value: bool = False) -> Attemp
         goal = max(goal, finest_goal(problem))
         line.samples.clear()  # Their rounding is now known to be coarser.
         first = _try_step(line, usual := _usual_step(line, goal), goal, wants_value)
-    is_bent = first.roughness > _ROUNDINGS * problem.rounding(problem.size)
+    is_bent = first.roughness > _ROUNDINGS * problem.rounding()
     if not first.reading and usual == LONG_STEP and is_bent:  # The next step shares most samples.
         second = _try_step(line, usual / QUICK_RATIO, goal, wants_value)
         first = second if second.reading else first
-    if first.reading or first.roughness <= SMOOTH * problem.rounding(problem.size):
+    if first.reading or first.roughness <= SMOOTH * problem.rounding():
         return first
     return _try_shorter(line, usual, first, goal, wants_value)
 
@@ -146,7 +146,7 @@ def _shorter_steps(line: Line, step: float) -> Iterator[float]:
 
 def _is_noise(line: Line, usual: float, roughness: float) -> bool:
     """Whether f is as rough over a tiny step, or level there, as neither a kink nor a ripple is."""
-    tiny, rounding = _TINY * line.eps, line.problem.rounding(line.problem.size)
+    tiny, rounding = _TINY * line.eps, line.problem.rounding()
     if not (_LUCK * rounding < roughness < SLIGHT * line.problem.size and tiny < usual / _SPARE):
         return False
     if line.estimate(tiny, QUICK_RATIO, 1, BOTH_SIDES).flat:
@@ -181,7 +181,7 @@ def _try_step(
     chord = line.steepest_chord(h, max(h, 4 * LONG_STEP))
     flat = not (ahead or behind)
     base = Reading(step=h, side=side, flat=flat, cramped=h >= LONG_STEP, variation=chord)
-    foreseen = 0.0 if is_short else line.problem.rounding(line.problem.size)  # The goal allows it.
+    foreseen = 0.0 if is_short else line.problem.rounding()  # The goal allows it.
     roughness = math.inf
     for depth in range(1, DEPTH + 1):
         found = line.estimate(h, QUICK_RATIO, depth, side)

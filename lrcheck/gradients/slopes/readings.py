@@ -30,6 +30,10 @@ class Reading(NamedTuple):
         return self.ratio == QUICK_RATIO
 
     @property
+    def signed_step(self) -> float:
+        return self.step * (self.side or 1)
+
+    @property
     def excess(self) -> float:
         """By how much the claim lies outside all that the measurement allows."""
         return abs(self.slope) - abs(self.gap) - MARGIN * self.error

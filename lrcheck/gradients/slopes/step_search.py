@@ -33,9 +33,8 @@ def search_steps(line: Line, goal: float = 0.0, noise: float = 0.0) -> Reading:
         return Reading(0.0, 0.0, step=line.eps**0.5, flat=True)
     is_settled = best.bound <= goal or (goal and _is_smooth(line, best))
     if not (is_settled or best.gap or (best.excess > 0 and line.claimed)):
-        better = min(
-            (_read(line, side, goal, noise) for side in (1, -1)), key=lambda one: one.bound
-        )
+        one_sided = (_read(line, side, goal, noise) for side in (1, -1))
+        better = min(one_sided, key=lambda one: one.bound)
         agrees = abs(better.slope - best.slope) <= MARGIN * (better.error + best.error)
         if not better.bound or (agrees and 4 * better.error < best.error and best.excess <= 0):
             best = better  # An edge or a jump spoils the other side.
@@ -51,7 +50,7 @@ def _read_long_steps(line: Line, goal: float) -> Reading | None:
 
 
 def _is_smooth(line: Line, reading: Reading) -> bool:
-    limit = SMOOTH / 4 * line.problem.rounding(line.problem.size)
+    limit = SMOOTH / 4 * line.problem.rounding()
     return not (reading.gap or reading.flat) and reading.error * reading.step < limit
 
 
@@ -135,7 +134,7 @@ def _readings(
     ratio = max(eps ** (-1 / _STEPS), _LEAST_RATIO)
     lowest = eps
     if line.effect:  # Start a little below the step at which the claimed slope explains rounding.
-        visible = line.problem.rounding(line.problem.size) / line.effect
+        visible = line.problem.rounding() / line.effect
         lowest = max(min(visible, eps ** (1 / 3)) / ratio ** (2 * _BURN_IN), line.eps)
     steps = [ratio**-k for k in range(int(-math.log(max(lowest, shortest), ratio)), -1, -1)]
     below = None

@@ -23,6 +23,7 @@ _ADVICE = {
     Doubt.SOLVER: "Tighten any solver inside f. If it has none, look for a small missing term.",
     Doubt.ARRAY: "Pass the derivative as a function, which tells the two apart, or a tolerance.",
 }
+_ZERO = "the gradient is zero"
 _GENERIC = "Try a generic point, with no zeros, ties or extreme values."
 
 
@@ -34,20 +35,27 @@ class Assessment(NamedTuple):
 
 
 def assess(findings: Findings) -> Assessment:
-    """The verdict at one point."""
+    """The verdict, from the worst error that is not ruled out and the size of the claim."""
     if findings.is_refuted:
         return Assessment(Report(Verdict.MISMATCH, "the derivative is wrong."))
     if doubt := _doubt(findings):
         advice = _ADVICE.get(doubt, _GENERIC)
         return Assessment(Report(Verdict.INCONCLUSIVE, f"{doubt}.", notes=(advice,)), doubt)
     kink = "f has a kink, where any slope between its sides' is right" if findings.kinks else None
-    if report := _resolved(findings):
-        return Assessment(report, kink)
-    if report := _stationary(findings):
-        return Assessment(report, kink or "the gradient is zero")
-    if report := _constant(findings):
-        return Assessment(report, "the gradient is zero" if findings.variation else None)
-    return Assessment(_too_coarse(findings), kink or "little can be measured")
+    problem, these = findings.problem, findings.problem.select(findings.entries)
+    worst, size = float(findings.unaccepted[these].max()), norm(findings.gradient[these])
+    coarsest = min(max(_COARSEST, _COARSEST_ROUNDINGS * problem.eps), 1 / 2)
+    if findings.has_explained_error:
+        coarsest /= 10  # A disagreement that had to be explained must also be slight.
+    leeway = 10 if findings.overall <= coarsest / 2 else 1  # Many entries, each near the rounding.
+    if size and worst <= leeway * coarsest * size:
+        return Assessment(_resolved(findings, worst, size), kink)
+    variation = max(findings.variation, slope_to_origin(problem, findings.entries))
+    if variation and max(worst / coarsest, size) <= _STATIONARY * variation:
+        return Assessment(_match(worst / variation, "the slopes nearby"), kink or _ZERO)
+    if report := _constant(findings, worst, size):
+        return Assessment(report, _ZERO if findings.variation else None)
+    return Assessment(_too_coarse(findings, worst, size), kink or "little can be measured")
 
 
 def _doubt(findings: Findings) -> Doubt | None:
@@ -56,20 +64,7 @@ def _doubt(findings: Findings) -> Doubt | None:
     return Doubt.KINK if findings.is_outside_kink else None
 
 
-def _measures(findings: Findings) -> tuple[float, float, float]:
-    """The largest error not ruled out, the claim's norm, and the ratio that a match may have."""
-    problem, these = findings.problem, findings.problem.select(findings.entries)
-    coarsest = min(max(_COARSEST, _COARSEST_ROUNDINGS * problem.eps), 1 / 2)
-    if findings.has_explained_error:
-        coarsest /= 10  # A disagreement that had to be explained must also be slight.
-    return float(findings.unaccepted[these].max()), norm(findings.gradient[these]), coarsest
-
-
-def _resolved(findings: Findings) -> Report | None:
-    worst, size, coarsest = _measures(findings)
-    leeway = 10 if findings.overall <= coarsest / 2 else 1  # Many entries, each near the rounding.
-    if not (size and worst <= leeway * coarsest * size):
-        return None
+def _resolved(findings: Findings, worst: float, size: float) -> Report:
     these = findings.problem.select(findings.entries)
     typical = np.maximum(np.abs(findings.gradient[these]), size / math.sqrt(findings.entries.size))
     # A discrepancy that was put down to a solver may be a fault that the solver's error offsets.
@@ -84,18 +79,9 @@ def _resolved(findings: Findings) -> Report | None:
     return replace(report, summary=summary)
 
 
-def _stationary(findings: Findings) -> Report | None:
-    worst, size, coarsest = _measures(findings)
-    variation = max(findings.variation, slope_to_origin(findings.problem, findings.entries))
-    if variation and max(worst / coarsest, size) <= _STATIONARY * variation:
-        return _match(worst / variation, "the slopes nearby")
-    return None
-
-
-def _constant(findings: Findings) -> Report | None:
+def _constant(findings: Findings, worst: float, size: float) -> Report | None:
     """f has no slope that rounding would not hide, and the claim is zero but for rounding."""
-    problem, (worst, size, _) = findings.problem, _measures(findings)
-    length = float(findings.scale[findings.entries].max())
+    problem, length = findings.problem, float(findings.scale[findings.entries].max())
     if not worst <= (NEGLIGIBLE if size else findings.level):
         return None  # The rounding of f could hide a slope that matters.
     if not worst * length <= min(_CONSTANT_ROUNDINGS * problem.eps, 1) * max(problem.size, length):
@@ -109,13 +95,12 @@ def _constant(findings: Findings) -> Report | None:
 
 def _match(bound: float, measure: str) -> Report:
     resolution = 2 * max(bound, TOLERANCE)  # Twice the bound would surely have been noticed.
-    return Report(
-        Verdict.MATCH, f"errors above {resolution:.0e} of {measure} are ruled out.", resolution
-    )
+    summary = f"errors above {resolution:.0e} of {measure} are ruled out."
+    return Report(Verdict.MATCH, summary, resolution)
 
 
-def _too_coarse(findings: Findings) -> Report:
-    problem, (worst, size, _) = findings.problem, _measures(findings)
+def _too_coarse(findings: Findings, worst: float, size: float) -> Report:
+    problem = findings.problem
     entry = int(findings.entries[findings.bound[findings.entries].argmax()])
     label = problem.layout.label(entry)
     if math.isinf(worst):
@@ -130,6 +115,5 @@ def _too_coarse(findings: Findings) -> Report:
             "Try float64, dropping any large constant from f, tighter tolerances in its solvers, "
             "or a point where f is steeper."
         )
-    return Report(
-        Verdict.INCONCLUSIVE, summary, worst / size if size else math.inf, notes=(advice,)
-    )
+    resolution = worst / size if size else math.inf
+    return Report(Verdict.INCONCLUSIVE, summary, resolution, notes=(advice,))

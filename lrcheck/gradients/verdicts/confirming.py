@@ -51,7 +51,7 @@ def confirm(first: Measurement) -> Discrepancy | None:
     if is_kinked(first) and first.entry is None:
         return None  # Kinks of both signs can put a right claim anywhere: go entry by entry.
     if not reading.is_quick:
-        problem.require_repeatable(line.point(reading.step * (reading.side or 1)), 2)
+        problem.require_repeatable(line.point(reading.signed_step), 2)
     calls = 2 * reading.depth * max(_MOST_HALVINGS, math.log2(line.entries.size))
     if first.entry is None and problem.calls_left < calls + MOST_ENTRIES * _CALLS_FOR_ENTRY:
         return _unexplained(_together(first), first)
@@ -80,7 +80,7 @@ def _sharpened(hint: Measurement) -> Measurement:
     slopes, scale = [], problem.scales.own.copy()
     scale[line.entries] = np.abs(line.direction)  # Far enough to cross any kink that the steps do.
     for stretch in np.linspace(0.6, 1, _REPLICAS):
-        point = directions.displace(problem, reading.step / 2, scale)[0]
+        point = directions.displace(problem, reading.step / 2, scale)
         if not (other := problem.moved_to(point)):
             return hint
         there = Line(other, line.entries, line.direction * stretch)
@@ -97,7 +97,7 @@ def _together(first: Measurement) -> list[Measurement]:
     again = Line(problem, line.entries, line.direction * stretch)
     smooth = first.reading.is_quick and measure_smooth(again, abs(first.reading.slope) / _CLEAR)
     reading = smooth.reading if smooth else search_steps(again)
-    limit = 0.0 if problem.noise else SMOOTH * problem.rounding(problem.size)
+    limit = 0.0 if problem.noise else SMOOTH * problem.rounding()
     is_smooth = reading.error * reading.step <= limit
     is_same = (reading.slope > 0) == (first.reading.slope > 0)
     if is_same and (is_smooth or abs(reading.slope) > _WIDE_MARGIN * reading.error):

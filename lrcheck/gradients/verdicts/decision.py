@@ -133,7 +133,7 @@ def nearby(coverage: Coverage, shrink: float = 1.0) -> Problem | None:
     wide, own, inward = coverage.scale, problem.scales.own, directions.inward(problem.x)
     outward = np.where(wide > own, problem.x, problem.rng.normal(size=own.size))  # Keeps each sign.
     for scale, signs in (wide, outward), (wide, inward), (own, None), (own / 1e3, inward):
-        point = directions.displace(problem, _NEARBY, scale, signs)[0]
+        point = directions.displace(problem, _NEARBY, scale, signs)
         if other := problem.moved_to(problem.layout.round(shrink * point)):
             return other
     return None

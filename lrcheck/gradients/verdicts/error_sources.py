@@ -95,12 +95,8 @@ class ErrorSources:
         """What might account for it, though nothing at x can show that it does."""
         excess = measurement.reading.excess / norm(measurement.line.direction)
         jumps = 10 * self._noise.max() > max(excess, np.abs(self._problem.claim.entries).max())
-        if (
-            jumps
-            or is_kinked(measurement)
-            or _follows_tooth(measurement)
-            or not _has_settled(measurement)
-        ):
+        is_rough = jumps or is_kinked(measurement) or _follows_tooth(measurement)
+        if is_rough or not _has_settled(measurement):
             return Doubt.KINK
         can_follow = self._problem.derive and measurement.entry is not None
         path = self._path(measurement) if can_follow else None
@@ -120,7 +116,7 @@ class ErrorSources:
         if not line.steepest_chord(0, 1) and reading.excess < SHARP * problem.size:
             return True  # f never moved, so nothing shows how coarsely it is rounded.
         noise = max(problem.noise, hidden_noise(line, reading))
-        known = problem.rounding(problem.size)
+        known = problem.rounding()
         if reading.is_quick and reading.excess * reading.step > max(noise, known) / _SLIGHT:
             return False
         if noise and search_steps(line, noise=max(noise, known)).excess <= 0:
@@ -132,7 +128,7 @@ class ErrorSources:
 def _follows_tooth(measurement: Measurement) -> bool:
     """Whether the claim holds over a tiny step to one side, where f is a sawtooth such as 1 % x."""
     line, reading = measurement
-    visible = _VISIBLE * line.problem.rounding(line.problem.size)
+    visible = _VISIBLE * line.problem.rounding()
     slope = min(abs(reading.slope), abs(line.claimed))
     if reading.error * reading.step < visible or slope < line.effect / 2 or not slope:
         return False

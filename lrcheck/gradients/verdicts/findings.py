@@ -84,8 +84,8 @@ class Findings:
         if line.entries.size == 1 and reading.gap:  # Any slope between the two sides' is right.
             bound = max(0.0, bound - 2 * abs(reading.gap))
         if reading.flat and not line.effect and (span := line.level_span()):
-            bound = min(bound, 2 * problem.rounding(problem.size) / span)  # One at each end.
-        point = line.point(reading.step * (reading.side or 1))
+            bound = min(bound, 2 * problem.rounding() / span)  # One at each end.
+        point = line.point(reading.signed_step)
         reach = np.abs(point[where] - problem.x[where]) / reading.step
         self.bound[where] = np.fmin(self.bound[where], bound / reach)
         if problem.tolerance:

@@ -31,7 +31,8 @@ def claim_noise(
     means = [problem.claim.entries] if is_dear else []
     has_ties = (np.diff(np.sort(problem.x)) <= width * scale.min()).any()
     for _ in range(_PAIRS_AT_TIES if has_ties else 1 if is_dear else _PAIRS):
-        ahead, behind = map(problem.claim_at, directions.displace(problem, width, scale))
+        step = width * directions.draw(problem, slice(None), scale, None)
+        ahead, behind = (problem.claim_at(problem.shifted(s)) for s in (step, -step))
         if ahead and behind:  # Their mean is free of the gradient's smooth change.
             means.append((ahead.entries + behind.entries) / 2)
     return np.ptp(means, axis=0) if means else np.zeros_like(problem.x)
@@ -40,7 +41,7 @@ def claim_noise(
 def is_stuck(line: Line) -> bool:
     """Whether the claim ignores a small move of x, as a number that was rounded away does."""
     problem = line.problem
-    claim = problem.claim_at(directions.displace(problem, problem.eps**0.5 / 10)[0])
+    claim = problem.claim_at(directions.displace(problem, problem.eps**0.5 / 10))
     return bool(claim and (claim.entries == problem.claim.entries)[line.where].all())
 
 

@@ -53,8 +53,7 @@ class DiscrepancyPath:
         self._at_x = reading.slope, MARGIN * reading.error, self._line.claimed, position
         step = min(max(_CLEAR * noise / self._lack, self._line.eps**0.5), reading.step)
         self._reading = reading._replace(step=step, error=noise / step)
-        self._inward = directions.inward(self._problem.x)
-        self._choose_path(self._inward)
+        self._choose_path(directions.inward(self._problem.x))
 
     @cached_property
     def is_steady(self) -> bool:
@@ -76,7 +75,7 @@ class DiscrepancyPath:
         """Whether it jumps somewhere, by a good part of itself, and f has no kink there."""
         if self._zoom(_OFFSETS):
             return True
-        for signs, offsets in (None, _OFFSETS), (-self._inward, _OUTWARD):
+        for signs, offsets in (None, _OFFSETS), (-directions.inward(self._problem.x), _OUTWARD):
             self._choose_path(signs)
             if self._zoom(offsets):
                 return True
@@ -148,7 +147,7 @@ class DiscrepancyPath:
         self._measured: dict[float, tuple[float, ...]] = {}
 
     def _point(self, t: float) -> Vector:
-        return self._problem.layout.round(self._problem.x + t * self._path)
+        return self._problem.shifted(t * self._path)
 
     def _measure_at(self, offsets: Vector) -> Vector:
         """Rows of what `_measure` gives, with enough steps to sample the noise at each point."""

@@ -23,6 +23,8 @@ _MOST_COLUMNS_TO_EXPLAIN = 1024  # ...and up to this one to look closer, after a
 _FINE = 0.01  # ...or a match that is coarser than this.
 _ROUNDINGS = 16  # The two modes multiply the same numbers, in different orders.
 
+_Guide = Callable[[Vector], Vector]  # From a point to the product with one random unit vector.
+
 
 def check_vjp(
     f: Callable[..., Any],
@@ -121,25 +123,28 @@ def check_forward(outputs: Outputs, jvp: Callable[[Vector, Any], Any], most_colu
     x, layout = outputs.setup.x, outputs.setup.layout
     product = Product(jvp, "jvp(x, v)", layout, outputs.layout)
     v = layout.round(scatter(outputs.setup.rng, np.ones(x.size)))
+    usual, precisions = product(x, v)
+    eps, tolerance = max(*precisions, layout.eps), outputs.setup.options.tolerance
+    require_same("the derivative", usual, product(x, v)[0], eps, tolerance)
 
     def check(variant: Product) -> Report:
+        def guide(point: Vector) -> Vector:
+            return (usual if point is x and variant is product else variant(point, v)[0]) / norm(v)
+
         pull = partial(_pull_forward, outputs, variant)
-        report = outputs.check(partial(pull, None if x.size <= most_columns else v))
+        report = outputs.check(partial(pull, None if x.size <= most_columns else guide))
         if report.resolution > _FINE and most_columns < x.size <= _MOST_COLUMNS_TO_EXPLAIN:
             fuller = outputs.check(partial(pull, None))
             return fuller if report.verdict != Verdict.MISMATCH or fuller.worst else report
         return report
 
-    usual, precisions = product(x, v)
-    eps, tolerance = max(*precisions, layout.eps), outputs.setup.options.tolerance
-    require_same("the derivative", usual, product(x, v)[0], eps, tolerance)
     return (report := check(product)) and check_linearity(product, x, v, usual, check) and report
 
 
 def _pull_forward(
-    outputs: Outputs, jvp: Product, v: Vector | None, weights: Vector, point: Vector
+    outputs: Outputs, jvp: Product, guide: _Guide | None, weights: Vector, point: Vector
 ) -> Claim:
-    """The claim that jvp makes: its products, and each entry or else their typical size along v."""
+    """The claim that jvp makes: its products, and each entry or else their typical size."""
 
     def push(at: Vector, direction: Vector) -> Vector:
         unit = 2.0 ** (math.frexp(np.abs(direction).max())[1] - 1)  # Keeps v clear of underflow.
@@ -148,9 +153,9 @@ def _pull_forward(
     def along(at: Vector, direction: Vector) -> float:
         return float(push(at, direction).sum())
 
-    if v is None:
+    if guide is None:
         entries = np.array([along(point, np.eye(1, point.size, i)[0]) for i in range(point.size)])
     else:
-        entries = np.full(point.size, norm(push(point, v)) / norm(v))
+        entries = np.full(point.size, norm(weights * guide(point)))
     precisions = [max(leaf.eps, jvp.gives.eps) for leaf in jvp.takes.leaves]
-    return Claim(entries, precisions, None if v is None and outputs.setup.project else along)
+    return Claim(entries, precisions, None if guide is None and outputs.setup.project else along)

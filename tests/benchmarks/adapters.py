@@ -1,7 +1,11 @@
-"""The time of a passing check through each adapter, beside the framework's own checker."""
+"""The time of a passing check through each adapter, beside the framework's own checker.
+
+The floor is the time of the calls that the check makes, with no checker around them.
+"""
 
 import time
 from functools import partial
+from unittest import mock
 
 import jax
 import jax.numpy as jnp
@@ -32,15 +36,44 @@ def problems(xp, array, n):
     }
 
 
-def fewest_sound_calls(func, inputs):
-    """The floor: five forward passes and ten backward, with no checker around them.
+def torch_floor(func, inputs):
+    """The forward and backward passes of a check, bare, and their counts."""
+    with mock.patch("torch.autograd.grad", wraps=torch.autograd.grad) as grad:
+        forward = lrcheck.torch.gradcheck(func, inputs).calls
 
-    Backward runs at x, again, beside x, and for gradients that are strided, zero and None. It runs
-    twice for an expanded one and twice for a sparse one, since each needs a result to compare with.
-    """
-    y = [func(*inputs) for _ in range(5)][-1]
-    for _ in range(10):
-        torch.autograd.grad(y, inputs, y.detach(), retain_graph=True)
+    def bare():
+        for _ in range(forward):
+            y = func(*inputs)
+        for _ in range(grad.call_count):
+            torch.autograd.grad(y, inputs, y.detach(), retain_graph=True)
+
+    return bare, f"{forward} forward, {grad.call_count} backward"
+
+
+def jax_floor(f, args):
+    """The same for JAX, which makes a pullback at each point and may call it several times."""
+    vjp, pullbacks = jax.vjp, []
+
+    def counted(*given):
+        y, pullback = vjp(*given)
+        pullbacks.append(mock.Mock(wraps=pullback))
+        return y, pullbacks[-1]
+
+    with mock.patch("jax.vjp", counted), mock.patch("jax.jvp", wraps=jax.jvp) as jvp:
+        plain = lrcheck.jax.check_grads(f, args, 1).calls - len(pullbacks) - jvp.call_count
+    pulls = [pullback.call_count for pullback in pullbacks]
+
+    def bare():
+        for _ in range(plain):
+            jax.block_until_ready(f(*args))
+        for count in pulls:
+            y, pullback = jax.vjp(f, *args)
+            for _ in range(count):
+                jax.block_until_ready(pullback(y))
+        for _ in range(jvp.call_count):
+            jax.block_until_ready(jax.jvp(f, args, args))
+
+    return bare, f"{plain} f, {len(pulls)} vjp, {sum(pulls)} pullback, {jvp.call_count} jvp"
 
 
 def torch_rows():
@@ -48,12 +81,13 @@ def torch_rows():
         for name, (func, inputs) in problems(torch, torch.tensor, n).items():
             inputs = tuple(x.requires_grad_() for x in inputs)
             theirs = partial(torch.autograd.gradcheck, func, inputs)
+            bare, calls = torch_floor(func, inputs)
             contenders = {
                 "lrcheck": partial(lrcheck.torch.gradcheck, func, inputs),
-                "floor": partial(fewest_sound_calls, func, inputs),
+                "floor": bare,
                 "torch, fast mode": partial(theirs, fast_mode=True),
             }
-            yield name, n, contenders | ({"torch": theirs} if n == SIZES[0] else {})
+            yield name, n, calls, contenders | ({"torch": theirs} if n == SIZES[0] else {})
 
 
 def jax_rows():
@@ -61,29 +95,25 @@ def jax_rows():
     for n in SIZES:
         for name, (f, args) in problems(jnp, jnp.asarray, n).items():
             for label, g in [(name, f), (f"{name}, jitted", jax.jit(f))]:
-                yield (
-                    label,
-                    n,
-                    {
-                        "lrcheck": partial(lrcheck.jax.check_grads, g, args, 1),
-                        "jax": partial(check_grads, g, args, 1),
-                    },
+                bare, calls = jax_floor(g, args)
+                ours, theirs = (
+                    partial(c, g, args, 1) for c in (lrcheck.jax.check_grads, check_grads)
                 )
+                yield label, n, calls, {"lrcheck": ours, "floor": bare, "jax": theirs}
 
 
 def print_table(rows):
-    for index, (name, n, contenders) in enumerate(rows):
+    for index, (name, n, calls, contenders) in enumerate(rows):
         for call in contenders.values():
             call()  # JAX compiles.
         times = best_times(contenders, rounds=5, clock=time.process_time)
         ours = times.pop("lrcheck")
         if not index:
-            print(
-                "\n| function | n | lrcheck, ms |", " | ".join(f"{p} / lrcheck" for p in times), "|"
-            )
-            print("|---" + "|--:" * (2 + len(times)) + "|")
+            peers = " | ".join(f"{peer} / lrcheck" for peer in times)
+            print(f"\n| function | calls | n | lrcheck, ms | {peers} |")
+            print("|---|---" + "|--:" * (2 + len(times)) + "|")
         ratios = " | ".join(f"{theirs / ours:.2f}" for theirs in times.values())
-        print(f"| {name} | {n} | {1e3 * ours:.2f} | {ratios} |", flush=True)
+        print(f"| {name} | {calls} | {n} | {1e3 * ours:.2f} | {ratios} |", flush=True)
 
 
 def main():

@@ -1,8 +1,9 @@
 """The processor time of the gradient checker, beside its peers, and how that grows.
 
 Each peer checks the logistic cost written in its own library, with its own automatic gradient.
-A sound pass needs five calls of f (x, a difference, a second line, and x again) and three of the
-gradient (x twice, and beside it). Their time with no checker around them is the floor.
+A sound pass needs at least five calls of f (x, a difference, a second line, and x again) and three
+of the gradient (x twice, and beside it). Their time with no checker around them is the floor.
+Beside it is the time of the calls that the check makes, whose second line is a central difference.
 `--full` adds the peers that probe each of 12,288 entries, and a million entries.
 """
 
@@ -48,8 +49,10 @@ def logistic_contenders(n, m):
     in_jax = partial(jax.jit(partial(cost, jax.nn.softplus)), *map(jax.numpy.asarray, (X, y)))
     in_autograd = partial(cost, partial(autograd.numpy.logaddexp, 0), X, y)
     by_torch = partial(torch.autograd.gradcheck, in_torch, torch.tensor(w, requires_grad=True))
+    calls = lrcheck.check_gradient(f, grad, w).calls
     return {
         "lrcheck": lambda: lrcheck.check_gradient(f, grad, w),
+        f"its {calls} + 3 calls, bare": lambda: [call(w) for call in [f] * calls + [grad] * 3],
         "the fewest sound calls, bare": lambda: [call(w) for call in [f] * 5 + [grad] * 3],
         "torch fast mode": partial(by_torch, fast_mode=True),
         "jax check_grads": lambda: jax.test_util.check_grads(in_jax, (w,), 1, ["rev"]),

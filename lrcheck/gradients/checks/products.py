@@ -23,6 +23,8 @@ _MOST_COLUMNS_TO_EXPLAIN = 1024  # ...and up to this one to look closer, after a
 _FINE = 0.01  # ...or a match that is coarser than this.
 _ROUNDINGS = 16  # The two modes multiply the same numbers, in different orders.
 
+_Guide = Callable[[Vector], Vector]  # From a point to the product with one random unit vector.
+
 
 def check_vjp(
     f: Callable[..., Any],
@@ -43,8 +45,7 @@ def check_vjp(
     the structure of x. With complex numbers it is the conjugate transpose.
     """
     options = Options(args, wrt, project, bounds, tolerance, max_calls, seed)
-    outputs = Outputs(Setup(f, "f", x, options))
-    return require_match(reverse(outputs, vjp))
+    return require_match(reverse(Outputs(Setup(f, "f", x, options)), vjp))
 
 
 def check_jvp(
@@ -65,8 +66,7 @@ def check_jvp(
     `jvp(x, v)` takes v in the structure of x, and returns the Jacobian times v in that of f(x).
     """
     options = Options(args, wrt, project, bounds, tolerance, max_calls, seed)
-    outputs = Outputs(Setup(f, "f", x, options))
-    return require_match(forward(outputs, jvp))
+    return require_match(forward(Outputs(Setup(f, "f", x, options)), jvp))
 
 
 def reverse(outputs: Outputs, vjp: Callable[..., Any]) -> Report:
@@ -85,8 +85,7 @@ def reverse(outputs: Outputs, vjp: Callable[..., Any]) -> Report:
         if not (report := check(product)):
             return report
         weights, problem = outputs.checked[0]
-        failure = check_linearity(product, setup.x, weights, problem.claim.entries, check)
-        return report if failure is None else failure
+        return check_linearity(product, setup.x, weights, problem.claim.entries, check) and report
 
     return setup.run(run)
 
@@ -102,7 +101,7 @@ def is_transpose(outputs: Outputs, jvp: Callable[..., Any], *, is_linear: bool) 
     product = product if is_linear else product.special()
     for weights, problem in outputs.checked:
         gradient, eps = problem.claim.entries, max(problem.claim.precisions)
-        scale = damp(problem.wide_scale, gradient, smallest(eps))[0]
+        scale = damp(problem.scales.wide, gradient, smallest(eps))[0]
         direction = layout.round(scatter(problem.rng, scale / scale.max(), gradient))
         pushed, pulled = weights * product(problem.x, direction)[0], gradient * direction
         allowed = _ROUNDINGS * eps * max(norm(pushed), norm(pulled))
@@ -115,50 +114,48 @@ def forward(
     outputs: Outputs, jvp: Callable[..., Any], name: str = "jvp", most_columns: int = MOST_COLUMNS
 ) -> Report:
     """The report on a forward mode, which is asked for each column if there are so few."""
-    return outputs.setup.run(
-        partial(check_forward, outputs, outputs.setup.wrap(jvp, name), most_columns)
-    )
+    setup = outputs.setup
+    return setup.run(partial(check_forward, outputs, setup.wrap(jvp, name), most_columns))
 
 
 def check_forward(outputs: Outputs, jvp: Callable[[Vector, Any], Any], most_columns: int) -> Report:
     """As `forward`, inside a check that is running, for a jvp that takes a flat point."""
     x, layout = outputs.setup.x, outputs.setup.layout
     product = Product(jvp, "jvp(x, v)", layout, outputs.layout)
-
-    def check(variant: Product) -> Report:
-        report = outputs.check(partial(_pull_forward, outputs, variant, x.size <= most_columns))
-        if report.resolution > _FINE and most_columns < x.size <= _MOST_COLUMNS_TO_EXPLAIN:
-            fuller = outputs.check(partial(_pull_forward, outputs, variant, True))
-            return fuller if report.verdict != Verdict.MISMATCH or fuller.worst else report
-        return report
-
-    v = layout.round(scatter(outputs.setup.rng, np.ones(x.size), None))
+    v = layout.round(scatter(outputs.setup.rng, np.ones(x.size)))
     usual, precisions = product(x, v)
     eps, tolerance = max(*precisions, layout.eps), outputs.setup.options.tolerance
     require_same("the derivative", usual, product(x, v)[0], eps, tolerance)
-    report = check(product)
-    failure = check_linearity(product, x, v, usual, check) if report else None
-    return report if failure is None else failure
+
+    def check(variant: Product) -> Report:
+        def guide(point: Vector) -> Vector:
+            return (usual if point is x and variant is product else variant(point, v)[0]) / norm(v)
+
+        pull = partial(_pull_forward, outputs, variant)
+        report = outputs.check(partial(pull, None if x.size <= most_columns else guide))
+        if report.resolution > _FINE and most_columns < x.size <= _MOST_COLUMNS_TO_EXPLAIN:
+            fuller = outputs.check(partial(pull, None))
+            return fuller if report.verdict != Verdict.MISMATCH or fuller.worst else report
+        return report
+
+    return (report := check(product)) and check_linearity(product, x, v, usual, check) and report
 
 
 def _pull_forward(
-    outputs: Outputs, jvp: Product, by_columns: bool, weights: Vector, point: Vector
+    outputs: Outputs, jvp: Product, guide: _Guide | None, weights: Vector, point: Vector
 ) -> Claim:
     """The claim that jvp makes: its products, and each entry or else their typical size."""
-    layout = outputs.setup.layout
 
-    def push(direction: Vector) -> Vector:
+    def push(at: Vector, direction: Vector) -> Vector:
         unit = 2.0 ** (math.frexp(np.abs(direction).max())[1] - 1)  # Keeps v clear of underflow.
-        return unit * weights * jvp(point, direction / unit)[0]
+        return unit * weights * jvp(at, direction / unit)[0]
 
-    def along(direction: Vector) -> float:
-        return float(push(direction).sum())
+    def along(at: Vector, direction: Vector) -> float:
+        return float(push(at, direction).sum())
 
-    if by_columns:
-        entries = np.array([along(np.eye(1, point.size, i)[0]) for i in range(point.size)])
+    if guide is None:
+        entries = np.array([along(point, np.eye(1, point.size, i)[0]) for i in range(point.size)])
     else:
-        rng = np.random.default_rng(outputs.setup.options.seed)  # The same at every point.
-        direction = scatter(rng, np.ones(point.size), None)
-        entries = np.full(point.size, norm(push(direction)) / norm(direction))
-    precisions = [max(leaf.eps, outputs.layout.eps) for leaf in layout.leaves]
-    return Claim(entries, precisions, None if by_columns and outputs.setup.project else along)
+        entries = np.full(point.size, norm(weights * guide(point)))
+    precisions = [max(leaf.eps, jvp.gives.eps) for leaf in jvp.takes.leaves]
+    return Claim(entries, precisions, None if guide is None and outputs.setup.project else along)

@@ -19,6 +19,7 @@ _FLOAT64 = np.dtype(np.float64)
 _BFLOAT16_BITS = 8
 _BFLOAT16_EPS = 2.0 ** (1 - _BFLOAT16_BITS)
 _NAMESPACE = "lrcheck"
+_BARE, _LEAF = (np.ndarray, float), optree.treespec_leaf()
 
 
 class BFloat16:
@@ -39,6 +40,7 @@ class Leaf(NamedTuple):
     span: slice
     shape: tuple[int, ...]
     dtype: np.dtype[Any]
+    is_complex: bool
     eps: float
     dress: Callable[[NDArray[Any]], Any]  # Gives a new array the type that the original had.
 
@@ -47,12 +49,16 @@ class Leaf(NamedTuple):
         return "".join(key if isinstance(key, Name) else f"[{key!r}]" for key in self.keys)
 
     @property
+    def size(self) -> int:
+        return int(self.span.stop - self.span.start)
+
+    @property
     def entries(self) -> Indices:
         return np.arange(self.span.start, self.span.stop)
 
     def build(self, vector: Vector) -> Any:
         values = vector[self.span]
-        numbers = values.view(np.complex128) if self.dtype.kind == "c" else values
+        numbers = values.view(np.complex128) if self.is_complex else values
         return self.dress(numbers.astype(self.dtype).reshape(self.shape))
 
     def round(self, values: Vector) -> Vector:
@@ -157,8 +163,8 @@ class _Wrapper:
 
 def take_apart(tree: Any) -> tuple[list[tuple[Any, ...]], list[Any], optree.PyTreeSpec]:
     """The keys that lead to each leaf, the leaves, and the structure that holds them."""
-    if isinstance(tree, np.ndarray | float):
-        return [()], [tree], optree.treespec_leaf()
+    if isinstance(tree, _BARE):
+        return [()], [tree], _LEAF
     return optree.tree_flatten_with_path(tree, _is_leaf, namespace=_NAMESPACE)
 
 

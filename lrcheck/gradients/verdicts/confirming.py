@@ -51,7 +51,7 @@ def confirm(first: Measurement) -> Discrepancy | None:
     if is_kinked(first) and first.entry is None:
         return None  # Kinks of both signs can put a right claim anywhere: go entry by entry.
     if not reading.is_quick:
-        problem.require_repeatable(line.point(reading.step * (reading.side or 1)), 2)
+        problem.require_repeatable(line.point(reading.signed_step), 2)
     calls = 2 * reading.depth * max(_MOST_HALVINGS, math.log2(line.entries.size))
     if first.entry is None and problem.calls_left < calls + MOST_ENTRIES * _CALLS_FOR_ENTRY:
         return _unexplained(_together(first), first)
@@ -77,13 +77,13 @@ def _sharpened(hint: Measurement) -> Measurement:
     (line, reading), problem = hint, hint.line.problem
     if not reading.error / 2 < abs(reading.slope) < 2 * MARGIN * reading.error or reading.gap:
         return hint
-    slopes, scale = [], problem.own_scale.copy()
+    slopes, scale = [], problem.scales.own.copy()
     scale[line.entries] = np.abs(line.direction)  # Far enough to cross any kink that the steps do.
     for stretch in np.linspace(0.6, 1, _REPLICAS):
-        point = directions.displace(problem, reading.step / 2, scale)[0]
+        point = directions.displace(problem, reading.step / 2, scale)
         if not (other := problem.moved_to(point)):
             return hint
-        there = Line(other, line.entries, line.direction * stretch, line.eps)
+        there = Line(other, line.entries, line.direction * stretch)
         slopes.append(reading.repeat(there).slope / stretch)
     error = max(float(np.std(slopes, ddof=1)), reading.error / _MOST_GAIN)
     sharp = Measurement(line, reading._replace(slope=float(np.mean(slopes)), error=error))
@@ -94,10 +94,10 @@ def _together(first: Measurement) -> list[Measurement]:
     """A fresh line like the first, if it disagrees alike, where no one entry can be named."""
     line, problem = first.line, first.line.problem
     stretch = problem.rng.uniform(0.7, 1, line.entries.size)
-    again = Line(problem, line.entries, line.direction * stretch, line.eps)
+    again = Line(problem, line.entries, line.direction * stretch)
     smooth = first.reading.is_quick and measure_smooth(again, abs(first.reading.slope) / _CLEAR)
     reading = smooth.reading if smooth else search_steps(again)
-    limit = 0.0 if problem.noise else SMOOTH * problem.rounding(problem.size)
+    limit = 0.0 if problem.noise else SMOOTH * problem.rounding()
     is_smooth = reading.error * reading.step <= limit
     is_same = (reading.slope > 0) == (first.reading.slope > 0)
     if is_same and (is_smooth or abs(reading.slope) > _WIDE_MARGIN * reading.error):
@@ -149,18 +149,14 @@ def bisect_entries(first: Measurement) -> dict[int, float]:
         while half := group.entries.size // 2:
             lower, upper = group.part(slice(half)), group.part(slice(half, None))
             slope, halvings = reading.repeat(lower).slope, halvings + 1
-            ranked = [
-                (
-                    -abs(part_share) / math.sqrt(part.entries.size),
-                    int(part.entries[0]),
-                    part_share,
-                    part,
-                )
-                for part, part_share in [(lower, slope), (upper, share - slope)]
-            ]
-            (*_, share, group), other = sorted(ranked)
+            (*_, share, group), other = sorted([_rank(lower, slope), _rank(upper, share - slope)])
             if abs(other[2]) > MARGIN * reading.error:
                 heapq.heappush(groups, other)
         if abs(share) > MARGIN * reading.error:
             found[int(group.entries[0])] = float(share / group.direction[0])
     return found
+
+
+def _rank(line: Line, share: float) -> tuple[float, int, float, Line]:
+    """A tuple that sorts the group with the most discrepancy for its size first."""
+    return -abs(share) / math.sqrt(line.entries.size), int(line.entries[0]), share, line

@@ -72,29 +72,36 @@ def _holds_beside(coverage: Coverage, sweep: Measurement) -> bool:
         return False
     least = _BESIDE * (reading.step**3 >= line.eps)  # A shorter step has met a kink or an edge.
     t = min(max(reading.step * reading.ratio**2, least), _NEARBY) * (reading.side or 1)
-    other = line.problem.moved_to(line.point(t))
-    if other and np.array_equal(other.claim.entries, coverage.gradient):
+    claim = line.problem.claim
+    is_product = claim.along and not line.problem.project  # Its entries at x are guide enough.
+    other = line.problem.moved_to(line.point(t), claim if is_product else None)
+    if other and _is_fixed(line, other):
         other = nearby(coverage)
     if not other:
         return False
-    direction = directions.draw(other, line.entries, np.abs(line.direction), None)
-    return agrees_alike(Line(other, line.entries, direction, line.eps), reading)
+    return agrees_alike(directions.line(other, line.entries, np.abs(line.direction)), reading)
+
+
+def _is_fixed(line: Line, other: Problem) -> bool:
+    """Whether the claim at another point is the same as on a line, or cannot be had there."""
+    if other.claim is not line.problem.claim:
+        return np.array_equal(other.claim.entries, line.problem.claim.entries)
+    return other.guarded(lambda _: line.through(other).claimed, other.x) in (None, line.claimed)
 
 
 def cover(problem: Problem) -> Coverage:
     """The coverage of all entries, or of one leaf if that alone is refuted or unsettled."""
     coverage = Coverage(problem)
-    if len(problem.layout.leaves) == 1:
+    if coverage.is_refuted or len(problem.layout.leaves) == 1:
         return coverage
-    if (verdict := assess(coverage).report.verdict) == Verdict.MISMATCH:
-        return coverage
-    unsettled = None if verdict == Verdict.MATCH else coverage
-    for count, leaf in enumerate(_unresolved_leaves(coverage)):
+    leaves = _unresolved_leaves(coverage)
+    unsettled = coverage if leaves and not assess(coverage).report else None
+    for count, leaf in enumerate(leaves):
         if unsettled and count >= _MOST_LEAVES:
             break
         if not unsettled and coverage.rules_out_factor(leaf.entries, _LEAF_ERROR):
             continue
-        if coverage.discrepancy and not coverage.discrepancy.doubt:
+        if coverage.is_refuted:
             break
         found = assess(alone := Coverage(problem, leaf.entries)).report
         if found.verdict == Verdict.MISMATCH:
@@ -107,7 +114,7 @@ def cover(problem: Problem) -> Coverage:
 
 def _unresolved_leaves(coverage: Coverage) -> list[Leaf]:
     """Those in which an error that matters could hide, the smallest claim first."""
-    leaves = [leaf for leaf in coverage.problem.layout.leaves if leaf.span.stop > leaf.span.start]
+    leaves = coverage.problem.layout.nonempty
     starts, whole = [leaf.span.start for leaf in leaves], norm(coverage.gradient)
     bound = coverage.unaccepted
     worst = np.maximum.reduceat(bound, starts)
@@ -123,10 +130,10 @@ def nearby(coverage: Coverage, shrink: float = 1.0) -> Problem | None:
     problem = coverage.problem
     if problem.derive is None:
         return None
-    wide, own, inward = coverage.scale, problem.own_scale, directions.inward(problem.x)
+    wide, own, inward = coverage.scale, problem.scales.own, directions.inward(problem.x)
     outward = np.where(wide > own, problem.x, problem.rng.normal(size=own.size))  # Keeps each sign.
     for scale, signs in (wide, outward), (wide, inward), (own, None), (own / 1e3, inward):
-        point = directions.displace(problem, _NEARBY, scale, signs)[0]
+        point = directions.displace(problem, _NEARBY, scale, signs)
         if other := problem.moved_to(problem.layout.round(shrink * point)):
             return other
     return None
@@ -141,9 +148,9 @@ def _may_stand_in(coverage: Coverage) -> bool:
 
 def _uniform_leaf(problem: Problem) -> str | None:
     """Equal entries, such as zero-initialised weights, hide a forgotten penalty or wrong index."""
-    for leaf in problem.layout.leaves:
+    for leaf in problem.layout.nonempty:
         values = problem.x[leaf.span]
-        is_uniform = values.size and values[0] == values[-1] and (values == values[0]).all()
+        is_uniform = values[0] == values[-1] and (values == values[0]).all()
         if is_uniform and (values.size > 1 or not values[0]):
             return f"every entry of {problem.layout.label(leaf)} is {values[0]:g}, which hides bugs"
     return None

@@ -37,8 +37,12 @@ class Findings:
         self.discrepancy: Discrepancy | None = None
         self.bound, self.overall = np.full(problem.x.size, math.inf), math.inf
         self.unaccepted = self.bound.copy() if problem.tolerance else self.bound
-        self.scale = problem.own_scale.copy()
+        self.scale = problem.scales.own.copy()
         self.typical, self.variation = rms(self.gradient[problem.select(entries)]), 0.0
+
+    @property
+    def is_refuted(self) -> bool:
+        return bool(self.discrepancy and not self.discrepancy.doubt)
 
     @property
     def kinks(self) -> set[bool]:
@@ -80,8 +84,8 @@ class Findings:
         if line.entries.size == 1 and reading.gap:  # Any slope between the two sides' is right.
             bound = max(0.0, bound - 2 * abs(reading.gap))
         if reading.flat and not line.effect and (span := line.level_span()):
-            bound = min(bound, 2 * problem.rounding(problem.size) / span)  # One at each end.
-        point = line.point(reading.step * (reading.side or 1))
+            bound = min(bound, 2 * problem.rounding() / span)  # One at each end.
+        point = line.point(reading.signed_step)
         reach = np.abs(point[where] - problem.x[where]) / reading.step
         self.bound[where] = np.fmin(self.bound[where], bound / reach)
         if problem.tolerance:

@@ -27,11 +27,12 @@ def claim_noise(
     The width is a fraction of each entry's size, or of `least` if that is larger. If calls
     of the derivative are dear, x itself stands in for most of the samples.
     """
-    scale = np.maximum(problem.own_scale, least)
+    scale = np.maximum(problem.scales.own, least)
     means = [problem.claim.entries] if is_dear else []
     has_ties = (np.diff(np.sort(problem.x)) <= width * scale.min()).any()
     for _ in range(_PAIRS_AT_TIES if has_ties else 1 if is_dear else _PAIRS):
-        ahead, behind = map(problem.claim_at, directions.displace(problem, width, scale))
+        step = width * directions.draw(problem, slice(None), scale, None)
+        ahead, behind = (problem.claim_at(problem.shifted(s)) for s in (step, -step))
         if ahead and behind:  # Their mean is free of the gradient's smooth change.
             means.append((ahead.entries + behind.entries) / 2)
     return np.ptp(means, axis=0) if means else np.zeros_like(problem.x)
@@ -40,7 +41,7 @@ def claim_noise(
 def is_stuck(line: Line) -> bool:
     """Whether the claim ignores a small move of x, as a number that was rounded away does."""
     problem = line.problem
-    claim = problem.claim_at(directions.displace(problem, problem.eps**0.5 / 10)[0])
+    claim = problem.claim_at(directions.displace(problem, problem.eps**0.5 / 10))
     return bool(claim and (claim.entries == problem.claim.entries)[line.where].all())
 
 
@@ -61,13 +62,8 @@ def hidden_noise(line: Line, reading: Reading) -> float:
     problem = line.problem
     if reading.excess * _SHORT > _MARGIN * _LARGEST_TERM * problem.grain:
         return 0.0  # No such rounding could explain the reading.
-    scale = np.maximum(problem.sizes[line.entries], 1.0)
-    far = Line(
-        problem,
-        line.entries,
-        directions.draw(problem, line.entries, scale, problem.x[line.entries]),
-        line.eps,
-    )
+    scale = np.maximum(problem.scales.sizes[line.entries], 1.0)
+    far = directions.line(problem, line.entries, scale, problem.x[line.entries])
     nodes = problem.rng.random(_NOISE_POINTS)
     residuals, _, roundings = np.array([far.sample(line.eps ** (1 / 3) * (1 + t)) for t in nodes]).T
     if not np.isfinite(residuals).all():
@@ -78,9 +74,8 @@ def hidden_noise(line: Line, reading: Reading) -> float:
     step = min(reading.step * reading.ratio, _SHORT)  # One that lies within a stair.
     ahead, behind = line.sample(step).change / step, line.sample(-step).change / step
     is_straight = abs(ahead + behind) <= _STRAIGHT * abs(ahead)
-    terms = max(
-        is_straight * abs(ahead) / np.abs(line.direction).max(), abs(far.sample(0.5).change)
-    )
+    slope = is_straight * abs(ahead) / np.abs(line.direction).max()
+    terms = max(slope, abs(far.sample(0.5).change))
     return 0.0 if noise > _LARGEST_TERM * problem.grain * terms > 0 else noise
 
 

@@ -2,6 +2,7 @@
 
 import pytest
 
+from lrcheck.symbolic.latex.judging import claims
 from lrcheck.symbolic.latex.judging import verdicts as judging
 
 
@@ -91,13 +92,13 @@ def test_rows_are_read_as_rows(outcomes):
 
 
 def test_a_step_that_does_not_end_is_unknown_and_the_rest_goes_on(monkeypatch, outcomes):
-    def search(context, *arguments, usual=judging.search, **options):
+    def search(context, *arguments, usual=claims.search, **options):
         while "x" in context.names:
             pass
         monkeypatch.undo()
         return usual(context, *arguments, **options)
 
-    monkeypatch.setattr(judging, "search", search)
+    monkeypatch.setattr(claims, "search", search)
     monkeypatch.setattr(judging, "SECONDS_A_STEP", 0.1)
     endless, _ = outcomes(page("", "x + x = 2x", "y + y = 2y"))
     assert (endless.verdict, endless.explanation[:19]) == ("unknown", "No answer was found")

@@ -1,18 +1,20 @@
 """Equations that hold only for some values: conditions, what follows from them, and solutions."""
 
 from dataclasses import replace
+from itertools import islice
 
-from lrcheck.symbolic.latex.judging.judgements import Judgement, fault, provisos
+from lrcheck.symbolic.latex.judging.judgements import Judgement, claim, fault, provisos
 from lrcheck.symbolic.latex.judging.search import Finding, search
 from lrcheck.symbolic.latex.judging.witnesses import is_typo
 from lrcheck.symbolic.latex.records import Verdict
 from lrcheck.symbolic.latex.roles import cues
 from lrcheck.symbolic.latex.roles.context import Context
-from lrcheck.symbolic.latex.roles.statements import Definition, Link
+from lrcheck.symbolic.latex.roles.statements import Definition, Link, is_head
 from lrcheck.symbolic.latex.syntax import conventions
 from lrcheck.symbolic.latex.syntax.nodes import Node, likeliest
 
 ZERO = Node("number", "0")
+PREMISES = 2  # of the latest equations, that another may follow from
 NEXT = 2  # formulas on from an equation, at most, for one that comes straight after it
 
 
@@ -24,7 +26,60 @@ def may_be_condition(link: Link) -> bool:
     return link.is_first and not any(link.left.node.find("derivative", "prime"))
 
 
-def is_supposed(link: Link, found: Finding, verdict: Verdict, *, has_premise: bool) -> bool:
+def equation(context: Context, found: Finding) -> Judgement:
+    """It does not hold for all values. It may follow from an equation, or be a condition."""
+    link, history, premises = context.link, context.history, _premises(context)
+    if judged := _consequence(context, premises):
+        history.equations.append(link)
+        return judged
+    judged = claim(found)
+    if _is_supposed(link, found, judged.verdict, has_premise=bool(premises)):
+        judged = Judgement("condition", "it holds only for some values")
+    elif premises and judged.verdict != "unread":
+        history.unfounded.add(link)
+        reason = f"it was not shown to follow from line {premises[0].right.line}"
+        judged = Judgement("unknown", reason, judged.trial)
+    history.equations += [link] * (link.relation == "=" and judged.verdict != "refuted")
+    return judged
+
+
+def named_solution(context: Context) -> Judgement:
+    """`ŵ = …` may solve an equation in w. It defines ŵ in any case."""
+    judged = (_solution(context, premise) for premise in _premises(context)[:1])
+    return next(judged, None) or Judgement("definition", "it names a solution")
+
+
+def _premises(context: Context) -> list[Link]:
+    """The latest equations of its section that share a name with it, the last one first."""
+    link, history = context.link, context.history
+    recent = (e for e in reversed(history.equations) if e.site.section == link.site.section)
+    names = context.names | {link.solves}
+    shared = (e for e in recent if context.reached(e.left.node, e.right.node) & names)
+    left = link.left.node  # A summary repeats a solution, wherever that stands.
+    same = [e for e in history.equations if is_head(left) and e.left.node == left]
+    same = [e for e in same if history.verdicts[e.right] == "proved"][-1:]
+    premises = dict.fromkeys([*same, *islice(shared, PREMISES)])
+    return list(premises)[:PREMISES] if link.relation == "=" else []
+
+
+def _consequence(context: Context, premises: list[Link]) -> Judgement | None:
+    """A proof from one of them, or a refutation by the first."""
+    link, under = context.link, []
+    for premise in premises:
+        under.append(follows := search(_with_solutions(context, premise), premise, brief=True))
+        if follows.result == "holds" and follows.trial:
+            source = f"line {premise.right.line}"
+            return Judgement("proved", provisos(follows.trial, source), follows.trial)
+    if not premises:
+        return None
+    solved = _solution(context, premises[0]) if link.solves else None
+    if solved and solved.verdict == "proved":
+        return solved
+    is_founded = premises[0] not in context.history.unfounded
+    return _failure_to_follow(link, premises[0], under[0]) or (solved if is_founded else None)
+
+
+def _is_supposed(link: Link, found: Finding, verdict: Verdict, *, has_premise: bool) -> bool:
     """Whether the author lays it down, and does not claim it."""
     sets_to_zero = ZERO in (link.left.node, link.right.node) and _has_derivative(link)
     if sets_to_zero or link.right.relation == "=!":
@@ -39,7 +94,7 @@ def _has_derivative(link: Link) -> bool:
     return any(any(side.node.find("derivative", "prime")) for side in link.chain)
 
 
-def failure_to_follow(link: Link, premise: Link, found: Finding) -> Judgement | None:
+def _failure_to_follow(link: Link, premise: Link, found: Finding) -> Judgement | None:
     """A refutation, if a small edit makes it follow from an equation in the same variables."""
     if found.result != "fails" or not found.trial:
         return None
@@ -57,11 +112,11 @@ def failure_to_follow(link: Link, premise: Link, found: Finding) -> Judgement | 
         and (not may_be_second or is_typo(found.trial))
     ):
         reason = f"it does not follow from line {premise.right.line}. {fault(found.trial)}"
-        return "refuted", reason, found.trial
+        return Judgement("refuted", reason, found.trial)
     return None
 
 
-def with_solutions(context: Context, premise: Link) -> Context:
+def _with_solutions(context: Context, premise: Link) -> Context:
     """With each unknown that the step has eliminated from the premise replaced by its solution."""
     link, history = context.link, context.history
     gone = context.reached(premise.left.node, premise.right.node) - context.names
@@ -75,7 +130,7 @@ def with_solutions(context: Context, premise: Link) -> Context:
     return Context(link, context.statements, context.usage, history)
 
 
-def solution(context: Context, premise: Link) -> Judgement | None:
+def _solution(context: Context, premise: Link) -> Judgement | None:
     """Whether `name = …` solves the equation, by putting it in."""
     link, name = context.link, context.link.solves
     names, given = (
@@ -90,11 +145,12 @@ def solution(context: Context, premise: Link) -> Judgement | None:
     history = replace(context.history, redefinitions=context.history.redefinitions | value)
     result, trial, *_ = search(Context(premise, context.statements, context.usage, history))
     if result == "holds" and trial:
-        return "proved", f"it solves line {premise.right.line}. {provisos(trial)}".strip(), trial
+        reason = f"it solves line {premise.right.line}. {provisos(trial)}"
+        return Judgement("proved", reason.strip(), trial)
     # With another unknown left, it may need a second equation too.
     others = names - {name, "e"} - given - context.statements.definitions.keys()
     is_alone = others <= conventions.SIZES | conventions.DATA
     if result == "fails" and trial and is_alone and link.site.order - premise.site.order <= NEXT:
         reason = f"it does not solve line {premise.right.line}. {trial.explained.explanation}"
-        return "refuted", reason, trial
+        return Judgement("refuted", reason, trial)
     return None

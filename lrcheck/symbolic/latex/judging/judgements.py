@@ -1,25 +1,42 @@
 """A verdict with its explanation, from what the readings of a step showed."""
 
+from typing import NamedTuple
+
 from lrcheck.symbolic.latex.judging.evidence import doubt, inexact
 from lrcheck.symbolic.latex.judging.search import Finding
 from lrcheck.symbolic.latex.judging.trials import Trial
 from lrcheck.symbolic.latex.judging.witnesses import is_mended, is_typo
 from lrcheck.symbolic.latex.records import Verdict
 
-Judgement = tuple[Verdict, str, Trial | None]
+
+class Judgement(NamedTuple):
+    verdict: Verdict
+    reason: str = ""
+    trial: Trial | None = None
+    is_witnessed: bool = False  # whether a refutation needs no further witness
+    rival: str = ""  # why a refutation counts only if the formulas around it are equal
+    undoes: bool = False  # whether it equals the formula two before, and not the one before
+
+    @property
+    def needs_witness(self) -> bool:
+        return not self.is_witnessed and bool(
+            self.rival or not (self.trial and is_mended(self.trial))
+        )
 
 
-def claim(found: Finding, suspicion: str = "") -> Judgement:
-    """A failure that is in doubt, or under a suspicion, is refuted only if it is a typo."""
+def claim(found: Finding, rival: str = "") -> Judgement:
+    """A failure that is in doubt, or that has a rival cause, is refuted at once if it is a typo."""
     if found.result not in ("fails", "doubtful") or not found.trial:
-        return ("unread" if found.result == "unread" else "unknown"), found.reason, found.trial
-    if reason := found.reason or doubt(found.trial) or suspicion:
-        if inexact(found.trial) or not is_typo(found.trial):
-            return "unknown", reason, found.trial
-        return "refuted", fault(found.trial), found.trial
+        verdict: Verdict = "unread" if found.result == "unread" else "unknown"
+        return Judgement(verdict, found.reason, found.trial)
+    if (reason := found.reason or doubt(found.trial)) or rival:
+        if not inexact(found.trial) and is_typo(found.trial):
+            return Judgement("refuted", fault(found.trial), found.trial)
+        if reason:
+            return Judgement("unknown", reason, found.trial)
     failures = (each for each in (found.trial, *found.others) if not doubt(each))
     trial = next(filter(is_mended, failures), found.trial)
-    return "refuted", fault(trial), trial
+    return Judgement("refuted", fault(trial), trial, rival=rival)
 
 
 def fault(trial: Trial) -> str:

@@ -40,7 +40,7 @@ def typo(context: Context, found: Finding) -> Judgement | None:
             trial = trials.settle(lower(context.at(link), Reading(picks)))
             if trial.holds and not reservation(trial) and not trial.lowered.state.vanished:
                 evidence = values(found.trial) if found.trial else f"As written, {found.reason}."
-                return "refuted", f"{message}. {evidence}", found.trial
+                return Judgement("refuted", f"{message}. {evidence}", found.trial, True)
     return None
 
 

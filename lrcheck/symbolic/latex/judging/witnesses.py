@@ -83,6 +83,8 @@ def rival(trial: Trial) -> str:
     """What else, besides a slip or a wrong guess, would explain the counterexample."""
     state = trial.lowered.state
     context, link = state.context, state.context.link
+    if context.history.verdicts.get(link.left) in ("unknown", "unread"):
+        return "the slip may be in the line before"
     if link.relation != "=":
         return "an inequality may rest on conditions that are stated in words"
     if state.reading.rival:

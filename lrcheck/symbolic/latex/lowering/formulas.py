@@ -19,7 +19,7 @@ from lrcheck.symbolic.latex.lowering import (
 from lrcheck.symbolic.latex.lowering.blocks import spelt
 from lrcheck.symbolic.latex.lowering.state import Scope, State
 from lrcheck.symbolic.latex.lowering.tensors import Tensor, entrywise, negated, scalar
-from lrcheck.symbolic.latex.roles.context import key
+from lrcheck.symbolic.latex.roles.history import key
 from lrcheck.symbolic.latex.syntax.nodes import (
     MINUS_ONE,
     NOTHING,

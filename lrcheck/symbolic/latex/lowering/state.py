@@ -8,7 +8,8 @@ from lrcheck.symbolic.latex.lowering.blocks import Block
 from lrcheck.symbolic.latex.lowering.orientation import Orientations
 from lrcheck.symbolic.latex.lowering.reading import Reading
 from lrcheck.symbolic.latex.lowering.tensors import Axis, Tensor, abstracted, new_mark
-from lrcheck.symbolic.latex.roles.context import Context, Result
+from lrcheck.symbolic.latex.roles.context import Context
+from lrcheck.symbolic.latex.roles.history import Result
 from lrcheck.symbolic.latex.roles.usage import is_capital
 from lrcheck.symbolic.latex.syntax import conventions
 from lrcheck.symbolic.latex.syntax.nodes import Index, Node

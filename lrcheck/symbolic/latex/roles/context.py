@@ -2,12 +2,12 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import cached_property, lru_cache
-from typing import NamedTuple
 
 from lrcheck.symbolic.latex.roles import cues, implied
 from lrcheck.symbolic.latex.roles.cases import Cases, cases_of
+from lrcheck.symbolic.latex.roles.history import History, key
 from lrcheck.symbolic.latex.roles.statements import (
     Definition,
     Link,
@@ -17,36 +17,8 @@ from lrcheck.symbolic.latex.roles.statements import (
 )
 from lrcheck.symbolic.latex.roles.usage import Usage
 from lrcheck.symbolic.latex.syntax import conventions
-from lrcheck.symbolic.latex.syntax.nodes import NOTHING, Node, likeliest
+from lrcheck.symbolic.latex.syntax.nodes import NOTHING, Node
 from lrcheck.symbolic.latex.syntax.scripts import LAYER
-
-
-class Result(NamedTuple):
-    """Where a chain ended, when one of its steps was not proved."""
-
-    value: Node
-    line: int  # of that step
-    refuted: bool
-
-
-@dataclass
-class History:
-    """What the steps so far have settled."""
-
-    redefinitions: dict[str, list[Definition]] = field(default_factory=dict)
-    equivalents: dict[str, list[Definition]] = field(default_factory=dict)  # proved forms
-    results: dict[Node, Result] = field(default_factory=dict)
-    equations: list[Link] = field(default_factory=list)  # that hold only for some values
-    contested: dict[str, int] = field(default_factory=dict)  # names in such, alone on a side
-
-
-def key(node: Node) -> Node:
-    """The form in which results are filed: ∂J(θ)/∂θ and d/dθ J are one."""
-    node = likeliest(node)
-    if node.kind in ("derivative", "function"):
-        return Node(node.kind, node.text * (node.kind == "function"), tuple(map(key, node.parts)))
-    plain = node.kind == "call" and is_head(node) and not node.letters
-    return Node("name", node.text, (), node.indices) if plain else node
 
 
 @dataclass

@@ -31,8 +31,8 @@ def test_a_proof_that_holds_for_any_definition_confirms_none(verdicts):
 
 
 def test_equal_neighbours_are_a_witness(verdicts):
-    chain = r"w^T (q + q) = w^T q + w^T w"
-    assert verdicts(page("", rf"{chain} = w^T q + \|w\|^2 + 1"))[0] == "unknown"
+    chain = r"w^T (q + q) = w^T q + w^T w + 3"
+    assert verdicts(page("", rf"{chain} = w^T q + \|w\|^2 + 4"))[0] == "unknown"
     assert verdicts(page("", rf"{chain} = 2 w^T q")) == ["refuted", "unknown"]
 
 

@@ -6,15 +6,27 @@ from lrcheck.symbolic.latex.judging import equations, witnesses
 from lrcheck.symbolic.latex.judging.evidence import variables
 from lrcheck.symbolic.latex.judging.judgements import Judgement, claim, provisos
 from lrcheck.symbolic.latex.judging.search import Finding, search
-from lrcheck.symbolic.latex.judging.typos import typo
+from lrcheck.symbolic.latex.judging.typos import broken_chain_rule, typo
 from lrcheck.symbolic.latex.roles import cues
 from lrcheck.symbolic.latex.roles.context import Context
 from lrcheck.symbolic.latex.roles.history import History, key
 from lrcheck.symbolic.latex.roles.statements import is_chain_rule
-from lrcheck.symbolic.latex.syntax.nodes import NOTHING, likeliest
+from lrcheck.symbolic.latex.syntax.nodes import likeliest
 
 
 def judge(context: Context) -> Judgement:
+    """A fraction such as ∂a/b is a slip where it first stands. After that it is read as meant."""
+    link, judgement = context.link, _as_meant(context)
+    if (link.left.lone_marks | link.right.lone_marks) <= context.history.lone_marks:
+        return judgement
+    reason = "a fraction has `∂` on one side of its line only, so it is no derivative. "
+    if judgement.verdict in ("proved", "refuted"):
+        holds = judgement.verdict == "proved"
+        reason += "Mended, the step holds." if holds else judgement.reason
+    return Judgement("refuted", reason.strip(), judgement.trial, is_witnessed=True)
+
+
+def _as_meant(context: Context) -> Judgement:
     link = context.link
     if problem := link.right.problem or link.left.problem:
         return Judgement("unread", problem)
@@ -26,7 +38,8 @@ def judge(context: Context) -> Judgement:
     if found.result == "holds" and found.trial:
         return Judgement("proved", provisos(found.trial), found.trial)
     if found.result != "unread" and _undoes(context):
-        reason = f"it differs from line {link.left.line}, but equals what came before that"
+        differs = "differs from" if found.result == "fails" else "was not shown to equal"
+        reason = f"it {differs} line {link.left.line}, but equals what came before that"
         return Judgement("unknown", reason, undoes=True)
     if found.result == "misfits":
         return Judgement("refuted", found.reason, found.trial, is_witnessed=True)
@@ -40,8 +53,7 @@ def judge(context: Context) -> Judgement:
 def _undoes(context: Context) -> bool:
     """Whether the formula before is the only one that differs, so that it is blamed once."""
     link = context.link
-    before = context.history.verdicts.get(link.left)
-    if before not in ("refuted", "unknown") or link.relation != "=":
+    if context.verdict_before not in ("refuted", "unknown") or link.relation != "=":
         return False
     earlier = link.chain[link.chain.index(link.left) - 1]
     return search(context.at(replace(link, left=earlier))).result == "holds"
@@ -50,16 +62,16 @@ def _undoes(context: Context) -> bool:
 def _identity(context: Context, found: Finding) -> Judgement:
     """It is meant to hold for all values, and was not proved."""
     judgement = claim(found, _variant(context))
-    if judgement.verdict != "refuted":
-        return (
-            typo(context, found)
-            or _as_chain_rule(context, found)
-            or _as_continued(context)
-            or judgement
-        )
-    if judgement.trial and not judgement.rival and witnesses.is_mended(judgement.trial):
-        return judgement
-    return typo(context, found) or judgement
+    if judgement.verdict == "refuted":
+        slip = judgement.trial and judgement.trial.slip  # A transpose is shown as one.
+        is_turned = slip and slip.kind == "index" and not context.letters
+        return ((judgement.needs_witness or is_turned) and typo(context, found)) or judgement
+    return (
+        _as_chain_rule(context, found)
+        or typo(context, found)
+        or _after_results(context, found.carried)
+        or judgement
+    )
 
 
 def _variant(context: Context) -> str:
@@ -76,49 +88,71 @@ def _variant(context: Context) -> str:
 def _as_chain_rule(context: Context, found: Finding) -> Judgement | None:
     """A chain rule needs no definitions, so it is checked where they cannot be used."""
     link = context.link
-    if not is_chain_rule(link) or (found.trial and not found.trial.lowered.state.learnt.opaque):
+    if found.result in ("unread", "doubtful") and (broken := broken_chain_rule(context)):
+        return broken
+    is_opaque = found.is_misfit or not found.trial or found.trial.lowered.state.learnt.opaque
+    if not is_chain_rule(link) or not is_opaque:
         return None
     bare = Context(link, replace(context.statements, definitions={}), context.usage, History())
     found = search(bare, brief=True)
-    if found.result == "holds" and found.trial:  # Where its chain ends is carried on.
-        context.history.unproved.setdefault(link.chain[0], (link.right.line, False))
+    if found.result == "holds" and found.trial:
         return Judgement("proved", provisos(found.trial), found.trial)
-    return typo(bare, found)
-
-
-def _as_continued(context: Context) -> Judgement | None:
-    """A slip between two lines that repeat a left side which cannot be worked out."""
-    link, last = context.link, context.history.last
-    if not last or not link.is_first or link.relation != "=" or last.relation != "=":
-        return None
-    repeats = key(last.chain[0].node) == key(link.left.node) and last.right.node != NOTHING
-    is_near = last.site.section == link.site.section and link.site.order - last.site.order <= 3
-    cases = context.cases, context.at(last).cases
-    if not repeats or not is_near or any(each.near or each.following for each in cases):
-        return None
-    step = replace(link, left=last.right, chain=[*last.chain, *link.chain[1:]])
-    judgement = claim(search(context.at(step), brief=True))
-    if judgement.verdict == "refuted" and judgement.trial and witnesses.is_typo(judgement.trial):
-        reason = f"it does not follow from line {last.right.line}. {judgement.reason}"
-        return judgement._replace(reason=reason)
     return None
+
+
+def _after_results(context: Context, found: Finding | None) -> Judgement | None:
+    """It fails with earlier results put in. Those may be the wrong ones, unless they are proved.
+
+    So another sign or factor is its own slip only in the line after, which repeats the left side.
+    """
+    if not found or not found.trial:
+        return None
+    link, step = context.link, found.trial.lowered.state.context
+    unproved = [result for result in step.carried if not result.is_proved]
+    if any(result.refuted or not result.is_general for result in unproved):
+        return None
+    repeated = (
+        result.link
+        for result in step.carried
+        if key(result.link.chain[0].node) == key(link.left.node)
+    )
+    is_next = [
+        last.site.section == link.site.section and link.site.order - last.site.order <= 3
+        for last in repeated
+    ]
+    if not all(is_next):
+        return None
+    judgement = claim(found)
+    if judgement.verdict != "refuted" or not witnesses.is_typo(judgement.trial or found.trial):
+        judgement = typo(step, found) or Judgement("unknown")
+    elif unproved and not is_next:
+        judgement = Judgement(
+            "unknown", f"The slip may be in either. {judgement.reason}", found.trial
+        )
+    lines = " and ".join(dict.fromkeys(f"line {result.line}" for result in step.carried))
+    reason = f"it does not follow from {lines}. " * bool(lines) + judgement.reason
+    return judgement._replace(reason=reason) if judgement.reason else None
 
 
 def _restatement(context: Context, found: Finding) -> Judgement:
     """A name that has a definition is equated to something else. It may be a new definition."""
-    link, earlier = context.link, context.link.restates
+    link, head = context.link, likeliest(context.link.left.node)
+    earlier = context.likeliest(head) or link.restates
     assert earlier is not None
+    sections = {form.site.section for form in context.forms(head)}
+    is_close = link.site.display and link.site.section in sections
+    if is_close and (mended := typo(context, found)):
+        return mended
     redefined = Judgement("definition", f"it gives `{earlier.head.text}` a new meaning")
     if found.result != "fails" or not found.trial:
         same = context.reached(link.right.node) <= context.reached(link.left.node)
         return claim(found) if same else redefined
-    left, right = variables(found.trial)
+    left, right = variables(found.trial.lowered)
     follows = cues.FOLLOWS.search(link.site.words) or link.site.passage == earlier.site.passage
     if right - left or (left != right and not follows):
         return redefined
     slip = found.trial.slip  # A new definition often has another sign or scale as a whole.
-    is_near = (link.site.display and link.site.section == earlier.site.section) or slip
-    head = likeliest(link.left.node)
+    is_near = is_close or slip
     is_alike = len(earlier.head.indices) == len(head.indices)
     if slip and slip.kind in ("sign", "index") and witnesses.is_mended(found.trial):
         flipped = slip.right.count("+") != found.trial.outcome.step.right.count("+")

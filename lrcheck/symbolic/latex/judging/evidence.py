@@ -9,6 +9,7 @@ import re
 from lrcheck.symbolic.latex.judging import hypotheses
 from lrcheck.symbolic.latex.judging.trials import Trial
 from lrcheck.symbolic.latex.lowering.blocks import spelt
+from lrcheck.symbolic.latex.lowering.steps import Lowered
 from lrcheck.symbolic.latex.roles import cues
 from lrcheck.symbolic.latex.roles.context import Context
 from lrcheck.symbolic.latex.syntax import conventions
@@ -16,15 +17,15 @@ from lrcheck.symbolic.latex.syntax import conventions
 _ONE_TERM = "it seems to be about one term of a sum"
 _LOG = re.compile(r"log(?!\s*_)")
 _BASE = re.compile(r"ln\W*(2|10)\b")  # beside a log, which then has another base than ln
-_BRANCHES = re.compile(r"\b(max|min|abs|sign)\(| if ")
+_BRANCHES = re.compile(r"\b(max|min|abs|sign)\(| if (?:(?! else ).)*[<>]")
 
 
-def variables(trial: Trial) -> tuple[set[str], set[str]]:
+def variables(lowered: Lowered) -> tuple[set[str], set[str]]:
     """Those of each side, with every definition written out."""
-    block = trial.lowered.state.block
+    block = lowered.state.block
     left, right = (
         block.reached(text) & block.variables.keys() - block.sizes
-        for text in (trial.lowered.left, trial.lowered.right)
+        for text in (lowered.left, lowered.right)
     )
     return left, right
 
@@ -32,7 +33,7 @@ def variables(trial: Trial) -> tuple[set[str], set[str]]:
 def doubt(trial: Trial) -> str:
     """Why this counterexample may be none to what the author meant, or ""."""
     state = trial.lowered.state
-    left, right = variables(trial)
+    left, right = variables(trial.lowered)
     if (
         reason := state.reading.irrefutable
         or inexact(trial)
@@ -62,7 +63,7 @@ def doubt(trial: Trial) -> str:
 
 def inexact(trial: Trial) -> str:
     """Why the step may not be meant to the letter, or for all values, or ""."""
-    context, (left, right) = trial.lowered.state.context, variables(trial)
+    context, (left, right) = trial.lowered.state.context, variables(trial.lowered)
     if any("." in n.text for n in context.nodes if n.kind == "number") and not (left and right):
         return "its numbers may be rounded"
     text = f"{context.link.left.latex} {context.link.right.latex}"

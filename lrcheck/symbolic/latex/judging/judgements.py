@@ -16,6 +16,7 @@ class Judgement(NamedTuple):
     is_witnessed: bool = False  # whether a refutation needs no further witness
     rival: str = ""  # why a refutation counts only if the formulas around it are equal
     undoes: bool = False  # whether it equals the formula two before, and not the one before
+    slip_before: str = ""  # what it shows to be wrong in the formula before
 
     @property
     def needs_witness(self) -> bool:
@@ -55,7 +56,7 @@ def provisos(trial: Trial, *premises: str) -> str:
     """What a proof rests on, beyond the definitions."""
     state, outcome = trial.lowered.state, trial.outcome
     given = [*premises, *(h.words for h in trial.hypotheses if h.stated)]
-    given += [f"line {state.carried.line}"] if state.carried else []
+    given += dict.fromkeys(f"line {result.line}" for result in state.context.carried)
     assumed = [*(h.words for h in trial.hypotheses if not h.stated), *state.reading.assumed]
     assumed += [state.reading.far_fetched] if state.reading.far_fetched else []
     assumed += ["the logarithms and roots are real"] * (outcome.verdict != "proved")

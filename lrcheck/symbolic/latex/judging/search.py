@@ -1,5 +1,6 @@
 """Tries the readings of a step, the plainest first, and says what they show together."""
 
+import re
 import time
 from collections import deque
 from collections.abc import Iterator, Mapping, Sequence
@@ -11,6 +12,7 @@ from lrcheck.symbolic.latex.judging.trials import Trial, Trials
 from lrcheck.symbolic.latex.lowering import definitions
 from lrcheck.symbolic.latex.lowering.reading import Reading
 from lrcheck.symbolic.latex.lowering.steps import lower
+from lrcheck.symbolic.latex.roles.carrying import carried
 from lrcheck.symbolic.latex.roles.context import Context
 from lrcheck.symbolic.latex.roles.statements import Link
 
@@ -37,13 +39,33 @@ class Finding(NamedTuple):
     trial: Trial | None = None  # the one to show
     reason: str = ""
     others: Sequence[Trial] = ()  # the next plainest readings, if it fails
-    is_misfit: bool = False  # whether it is unread since its parts fit together in no reading
+    is_misfit: bool = False  # whether its parts fit together in no plain reading
+    carried: "Finding | None" = None  # with the results before it put in, if that fails too
 
 
 def search(context: Context, premise: Link | None = None, *, brief: bool = False) -> Finding:
+    """By the definitions, and failing that by the results before it."""
+    found = _search(context, premise, brief=brief)
+    if found.result == "holds" or not (step := carried(context, premise)):
+        return found
+    is_clear = found.result == "fails" and found.trial and not evidence.doubt(found.trial)
+    unproved = [result for result in step[0].carried if not result.is_proved]
+    if not unproved and found.result in ("fails", "misfits"):
+        return found
+    again = _search(*step, brief=True)
+    if again.result != "holds":
+        return found if is_clear else found._replace(carried=again)
+    if slips := [result.line for result in unproved if result.refuted]:
+        return Finding("unknown", again.trial, f"it follows from line {slips[0]}, which fails")
+    if is_clear or found.result == "misfits":
+        return Finding("unknown", again.trial, f"it follows from line {unproved[0].line}")
+    return again
+
+
+def _search(context: Context, premise: Link | None, *, brief: bool) -> Finding:
     trials = Trials(SECONDS)
     found: list[Trial | Unreadable] = []
-    for reading in _readings():
+    for reading in readings():
         is_remote = len(reading.picks) > 1  # Those come last.
         if (brief or is_remote) and any(isinstance(each, Trial) for each in found):
             trials.end = min(trials.end, time.thread_time() + BRIEF_SECONDS)
@@ -61,7 +83,7 @@ def search(context: Context, premise: Link | None = None, *, brief: bool = False
     return _concluded(found, complete=True)
 
 
-def _readings() -> Iterator[Reading]:
+def readings() -> Iterator[Reading]:
     """Breadth first. Each is lowered before the next is asked for, which shows its doubts."""
     pending, seen = deque[Mapping[str, int]]([{}]), set[frozenset[tuple[str, int]]]()
     while pending:
@@ -77,8 +99,6 @@ def _readings() -> Iterator[Reading]:
 def reservation(trial: Trial) -> str:
     """Why this proof does not settle the step, or ""."""
     state = trial.lowered.state
-    if state.carried:
-        return f"it follows from line {state.carried.line}"
     far_fetched = state.reading.far_fetched
     return (
         state.reading.unprovable
@@ -106,15 +126,18 @@ def _concluded(found: list[Trial | Unreadable], *, complete: bool) -> Finding:
     if isinstance(first, Unreadable):
         is_misfit = isinstance(first, Misfit) and complete
         is_misfit &= all(trial.outcome.verdict == "refuted" for trial in trials)
-        return Finding("unread", reason=str(first), is_misfit=is_misfit)
+        fitting = _fitting(trials) if is_misfit else None
+        return Finding("doubtful" if fitting else "unread", fitting, str(first), (), is_misfit)
     if undecided := [trial for trial in trials if trial.outcome.verdict != "refuted"]:
         reason = undecided[0].outcome.explanation.removesuffix(undecided[0].outcome.assumed).strip()
+        reason = re.sub(r"in [\d.]+ seconds", "in time", reason)  # It had what time was left.
         return Finding("unknown", undecided[0], reason[:1].lower() + reason[1:].rstrip("."))
     unread = (
         str(each) for each in found if isinstance(each, Unreadable) and not isinstance(each, Misfit)
     )
     if reason := first.lowered.state.reading.irrefutable or next(unread, ""):
-        return Finding("doubtful", first, reason)
+        is_strained = first.lowered.state.reading.is_strained
+        return Finding("doubtful", (is_strained and _fitting(trials)) or first, reason)
     if not complete:
         first.lowered.state.reading.rival = "not all of its readings were tried"
     return Finding(
@@ -129,6 +152,15 @@ def _concluded(found: list[Trial | Unreadable], *, complete: bool) -> Finding:
     )
 
 
+def _fitting(trials: list[Trial]) -> Trial | None:
+    """The plainest reading that raises no doubt of its own."""
+    for trial in trials:
+        reading = trial.lowered.state.reading
+        if not (reading.irrefutable or reading.far_fetched or reading.last_resort):
+            return trial
+    return None
+
+
 def _with_reservations(first: Trial | Unreadable, holding: list[Trial]) -> Finding:
     opposed = (
         isinstance(first, Trial)
@@ -137,10 +169,6 @@ def _with_reservations(first: Trial | Unreadable, holding: list[Trial]) -> Findi
     )
     for trial in holding:
         state = trial.lowered.state
-        if state.carried and state.carried.refuted:
-            return Finding(
-                "unknown", trial, f"it follows from line {state.carried.line}, which fails"
-            )
         if not (opposed or state.reading.unprovable or state.reading.slip):
             return Finding("holds", trial)
     return Finding("unknown", holding[0], reservation(holding[0]))

@@ -1,121 +1,171 @@
-"""Finds a wrong letter, or a transpose on the wrong factor, by editing the author's formula.
+"""Refutes a step that holds in no reading, and that holds after one edit of the author's formula.
 
 The edit is made before the step is read, so it is also found where the typo spoils the reading, as
 in ∂L/∂b = ∂L/∂z · ∂z/∂w.
 """
 
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
-from itertools import chain, islice, pairwise
+from heapq import merge
+from itertools import chain, islice
 
-from lrcheck.symbolic.latex.errors import Unreadable
+from lrcheck.symbolic.latex.errors import Misfit, Unreadable
+from lrcheck.symbolic.latex.judging import edits
+from lrcheck.symbolic.latex.judging.edits import Edit
+from lrcheck.symbolic.latex.judging.evidence import doubt, inexact, variables
 from lrcheck.symbolic.latex.judging.judgements import Judgement, values
-from lrcheck.symbolic.latex.judging.search import Finding, reservation
+from lrcheck.symbolic.latex.judging.search import Finding, readings, reservation
 from lrcheck.symbolic.latex.judging.trials import Trials
-from lrcheck.symbolic.latex.lowering.reading import Reading
+from lrcheck.symbolic.latex.lowering.blocks import spelt
 from lrcheck.symbolic.latex.lowering.steps import lower
 from lrcheck.symbolic.latex.roles.context import Context
-from lrcheck.symbolic.latex.roles.statements import Link
-from lrcheck.symbolic.latex.syntax.nodes import Node
+from lrcheck.symbolic.latex.roles.history import key
+from lrcheck.symbolic.latex.roles.statements import Link, is_head
+from lrcheck.symbolic.latex.syntax.nodes import Node, factors, terms
 
-SECONDS = 1.5  # of processor time, for the edits of a step
-MAX_EDITS = 40  # Each that fails takes some 20 ms.
-Edit = tuple[Link, str]  # the step as it is after the edit, and what was wrong
+SECONDS = 2.0  # of processor time, for the edits of a step
+MAX_EDITS = 150  # Most are passed over in 3 ms, and each that is tried takes some 30 ms.
+MAX_READINGS = 4  # of an edited step, among which is looked for one that fits
 
 
-def typo(context: Context, found: Finding) -> Judgement | None:
-    """A refutation, if no reading of the step holds, and one does after a single edit."""
-    if context.link.relation != "=" or not (
-        found.is_misfit or found.result in ("fails", "doubtful")
-    ):
+def typo(context: Context, found: Finding, premise: Link | None = None) -> Judgement | None:
+    """The judgement on a step that was not proved, if an edit mends it."""
+    link = context.link
+    if link.relation != "=" or not (found.is_misfit or found.result in ("fails", "doubtful")):
+        return None
+    if found.trial and inexact(found.trial):
         return None
     trials = Trials(SECONDS)
     picks = found.trial.lowered.state.reading.picks if found.trial else {}
-    edits = chain(_transposes(context) if found.is_misfit else (), _letters(context, found))
-    for link, message in islice(edits, MAX_EDITS):
+    step = link.between(link.left.node.chosen(picks), link.right.node.chosen(picks))
+    for edit, edited in islice(_edits(context.at(step), found, premise), MAX_EDITS):
         if trials.seconds_left() < 0:
             break
-        with suppress(Unreadable):
-            trial = trials.settle(lower(context.at(link), Reading(picks)))
-            if trial.holds and not reservation(trial) and not trial.lowered.state.vanished:
-                evidence = values(found.trial) if found.trial else f"As written, {found.reason}."
-                return Judgement("refuted", f"{message}. {evidence}", found.trial, True)
+        if _holds(context.at(edited), trials, premise):
+            evidence = f"As written, {found.reason}."
+            state = found.trial and found.trial.lowered.state
+            if found.trial and state and not (found.is_misfit or state.reading.is_strained):
+                evidence = values(found.trial)
+            cause = f"{edit.fault}: the step holds with {edit.mend}."
+            if edited.right.node == step.right.node and not link.is_first:
+                cause = f"{edit.fault}: the next step holds only with {edit.mend}."
+                reason = f"it holds once line {link.left.line} is mended"
+                return Judgement("unknown", reason, found.trial, slip_before=f"{cause} {evidence}")
+            return Judgement("refuted", f"{cause} {evidence}", found.trial, is_witnessed=True)
     return None
 
 
-def _transposes(context: Context) -> Iterator[Edit]:
-    """From uᵀv to uvᵀ and back, if the left side shows how one of the two lies."""
-    link, right = context.link, context.link.right.node.plain
-    formulas = context.reach(link.left.node)
-    turned = {node.parts[0].text for formula in formulas for node in formula.find("transpose")}
-    for old in right.find("mul"):
-        for at, (one, other) in enumerate(pairwise(old.parts)):
-            if {one.kind, other.kind} == {"name", "transpose"} and turned & (
-                one.names | other.names
-            ):
-                parts = *old.parts[:at], _turned(one), _turned(other), *old.parts[at + 2 :]
-                tree = next(_with(right, old, replace(old, parts=parts)))
-                names = f"`{min(one.names)}` and `{min(other.names)}`"
-                message = f"A transpose is wrong: the step holds with it on the other of {names}"
-                yield link.between(link.left.node, tree), message
-
-
-def _turned(node: Node) -> Node:
-    return node.parts[0] if node.kind == "transpose" else Node("transpose", "", (node,))
-
-
-def _letters(context: Context, found: Finding) -> Iterator[Edit]:
-    """Those that make the sides more alike come first. A later left side has been checked."""
+def _edits(context: Context, found: Finding, premise: Link | None) -> Iterator[tuple[Edit, Link]]:
+    """Each with the step after it. One that only repeats a known formula may be an analogy."""
     link = context.link
-    sides = link.right.node.plain, link.left.node.plain
-    names = [list(side.find("name")) for side in sides]
-    pairs = [
-        ((old in names[1 - at]) + (new in names[at]), at, old, new)
-        for at in range(1 + link.is_first)
-        for old in names[at]
-        for new in _in_place_of(old, [*names[1 - at], *names[at]])
-        if new.indices in context.usage.patterns[new.text]
-        if new.text != old.text or not found.is_misfit  # Those shapes are more likely misread.
-    ]
-    for _, at, old, new in sorted(pairs, key=lambda pair: pair[:2]):
-        # Unless the old name has a role of its own, words may have made it mean the new one.
-        is_distinct = any({old.text, new.text} <= names for names in context.usage.together)
-        kind = "An index" if old.text == new.text else "A name"
-        message = (
-            f"{kind} is wrong: the step holds with `{_shown(new)}` in place of `{_shown(old)}`"
-        )
-        for tree in dict.fromkeys(_with(sides[at], old, new)):
-            is_trivial = tree == sides[1 - at] or any(
-                slope.parts[0].text == slope.parts[1].text for slope in tree.find("derivative")
-            )
-            if not is_trivial and (is_distinct or old.text in tree.names | sides[1 - at].names):
-                left, right = (tree, link.right.node) if at else (link.left.node, tree)
-                yield link.between(left, right), message
+    left, right, at = link.left.node, link.right.node, link.chain.index(link.right)
+    beyond = [side.node.plain for side in (*link.chain[at - 2 : at - 1], *link.chain[at + 1 :][:1])]
+    given = [side.node.plain for side in (premise.left, premise.right)] if premise else []
+    known = [*given, *(form.body.plain for form in context.forms(left))] if link.restates else given
+
+    trial = found.trial
+    in_doubt = not trial or found.reason or doubt(trial) or trial.lowered.state.reading.rival
+
+    ranks = trial.lowered.state.learnt.ranks if trial else {}
+    arrays = {name for name in context.names if ranks.get(name) or context.usage.rank(name)}
+
+    def of(tree: Node, other: Node) -> Iterator[Edit]:
+        shapes = edits.structure(arrays, tree, other) if _may_reshape(context, found) else ()
+        lettered = edits.letters(context, tree, other, [*beyond, *given], sure=not in_doubt)
+        costed = (edit._replace(cost=0 if found.is_misfit else 1) for edit in shapes)
+        for edit in merge(costed, lettered, key=lambda edit: edit.cost):
+            if edit.tree not in (other, *known) and _idle(edit.tree) <= _idle(tree):
+                known.append(edit.tree)
+                yield edit
+
+    on_right = ((edit, link.between(left, edit.tree)) for edit in of(right, left))
+    on_left = ((edit, link.between(edit.tree, right)) for edit in of(left, right))
+    if link.is_first and not link.restates:
+        return merge(on_right, on_left, key=lambda pair: pair[0].cost)
+    if context.verdict_before in ("unknown", "unread"):
+        return chain(islice(on_right, MAX_EDITS // 2), on_left)
+    return on_right
 
 
-def _in_place_of(old: Node, others: list[Node]) -> list[Node]:
-    """The others that have as many indices, and itself with one of theirs."""
-    indices = dict.fromkeys(index.text for other in others for index in other.indices)
-    found = [
-        *(other for other in others if len(other.indices) == len(old.indices)),
-        *(
-            replace(old, indices=(*old.indices[:at], own._replace(text=t), *old.indices[at + 1 :]))
-            for at, own in enumerate(old.indices)
-            for t in indices
-        ),
-    ]
-    return [new for new in dict.fromkeys(found) if new != old and "e" not in (old.text, new.text)]
+def _idle(tree: Node) -> int:
+    """Its sums of a constant and its ∂x/∂x. An edit that makes one mends a step by emptying it."""
+    sums = (node for node in tree.find("sum") if node.text not in node.parts[0].letters)
+    slopes = (
+        node for node in tree.find("derivative") if node.parts[0].names == node.parts[1].names
+    )
+    return len([*sums, *slopes])
 
 
-def _with(tree: Node, old: Node, new: Node) -> Iterator[Node]:
-    """The tree with every occurrence replaced, and then with each alone."""
-    yield tree.rewritten(lambda node: new if node == old else None)
-    for at, part in enumerate(tree.parts):
-        for edited in _with(part, old, new) if old in part.nodes else ():
-            yield replace(tree, parts=(*tree.parts[:at], edited, *tree.parts[at + 1 :]))
+def _may_reshape(context: Context, found: Finding) -> bool:
+    """A square matrix may be symmetric, unless both sides transpose it or the shapes also clash."""
+    if not found.trial or found.is_misfit or found.trial.lowered.state.reading.slip:
+        return True
+    left, right = (
+        {
+            node.parts[0].text
+            for formula in context.reach(side.node)
+            for node in formula.find("transpose")
+        }
+        for side in (context.link.left, context.link.right)
+    )
+    return found.trial.lowered.state.square <= left & right
 
 
-def _shown(name: Node) -> str:
-    indices = ", ".join(index.text for index in name.indices)
-    return name.text.replace("@", "_") + f"[{indices}]" * bool(indices)
+def _holds(context: Context, trials: Trials, premise: Link | None) -> bool:
+    """Whether it is proved in the plainest reading that fits."""
+    with suppress(Unreadable):
+        for reading in islice(readings(), MAX_READINGS):
+            with suppress(Misfit):
+                lowered = lower(context, reading, premise)
+                left, right = variables(lowered)
+                if lowered.state.vanished or (right - left and not premise):
+                    return False
+                axes = lowered.state.block.variables
+                shrunk = (axes.get(spelt(name)) == () for name in context.usage.arrays)
+                if reading.is_strained or any(shrunk):
+                    continue
+                trial = trials.settle(lowered)
+                return trial.holds and not reservation(trial)
+    return False
+
+
+def broken_chain_rule(context: Context) -> Judgement | None:
+    """A product of derivatives that does not cancel, and does with one other letter."""
+    link = context.link
+    step = link.between(link.left.node.plain, link.right.node.plain)
+    if link.relation != "=" or len(_cancelled(step)) != 2:
+        return None
+    for edit, edited in islice(_edits(context.at(step), Finding("fails"), None), MAX_EDITS):
+        if len(_cancelled(edited)) == 1 and (link.is_first or edited.left.node == step.left.node):
+            reason = f"{edit.fault}: the chain rule's factors cancel only with {edit.mend}"
+            return Judgement("refuted", reason, is_witnessed=True)
+    return None
+
+
+def _cancelled(link: Link) -> set[frozenset[tuple[Node, int]]]:
+    """What each term of a chain rule leaves above and below the line. Empty for another step."""
+    products = [slopes for side in (link.left, link.right) for slopes in _products(side.node)]
+    every = [slope for slopes in products for slope in slopes]
+    if len(every) == len(products) or not all(
+        slope.kind == "derivative" and all(map(is_head, slope.parts)) for slope in every
+    ):
+        return set()
+    found = set()
+    for slopes in products:
+        powers = Counter(key(slope.parts[0]) for slope in slopes)
+        powers.subtract(key(slope.parts[1]) for slope in slopes)
+        found.add(frozenset((name, power) for name, power in powers.items() if power))
+    return found
+
+
+def _products(node: Node) -> list[list[Node]]:
+    """The factors of each term, whatever it is summed over."""
+    if node.kind in ("sum", "transpose"):
+        return _products(node.parts[0])
+    if node.kind == "add":
+        return [each for _, term in terms(node) for each in _products(term)]
+    if node.kind != "mul" or "/" in node.text:
+        return [[node]]
+    parts = [_products(part) for _, part in factors(node)]
+    return [[node]] if any(part[1:] for part in parts) else [[n for (p,) in parts for n in p]]

@@ -26,6 +26,7 @@ class Judge:
         self.confirmed = set[Guess]()
         self.local_slips = set[int]()  # the lines of those that later steps do not repeat
         self.failures: dict[Side, tuple[str, list[Guess]]] = {}  # a rival, and guesses
+        self.shown_later: dict[Side, str] = {}  # slips that only the next step shows
 
     def outcomes(self, steps: Iterable[Step]) -> Iterator[Outcome]:
         held = deque[Outcome]()
@@ -37,12 +38,14 @@ class Judge:
 
     def _is_open(self, link: Link) -> bool:
         rival, guesses = self.failures.get(link.right, ("", []))
-        if rival:
-            return link.chain[-1] not in self.history.verdicts
+        if rival or self.history.verdicts[link.site] in ("unknown", "unread"):
+            return link.chain[-1].site not in self.history.verdicts
         return not self.confirmed.issuperset(guesses)
 
     def _final(self, outcome: Outcome) -> Outcome:
         """A failure that has found no witness is no refutation."""
+        if slip := self.shown_later.get(outcome.step.link.right):
+            return replace(outcome, verdict="refuted", explanation=slip)
         rival, guesses = self.failures.get(outcome.step.link.right, ("", []))
         unconfirmed = (guess.words for guess in guesses if guess not in self.confirmed)
         if doubt := rival or next((f"no proved step confirms that {g}" for g in unconfirmed), ""):
@@ -57,7 +60,9 @@ class Judge:
         except TimeoutError:
             judgement = Judgement("unknown", f"no answer was found in {SECONDS_A_STEP} seconds")
         verdict, reason, trial = judgement.verdict, judgement.reason, judgement.trial
-        self.history.record(step.link, verdict)
+        self.history.record(
+            step.link, verdict, is_general=context.is_general, is_opaque=context.is_opaque
+        )
         explanation = reason and f"{reason[0].upper()}{reason[1:].rstrip('.')}."
         conditions = trial.outcome.conditions if trial and verdict == "proved" else ()
         return Outcome(step, verdict, explanation, conditions, trial.text if trial else "")
@@ -66,7 +71,9 @@ class Judge:
         """Its judgement. What that shows about the readings is kept."""
         link, judgement = context.link, judge(context)
         verdict, trial = judgement.verdict, judgement.trial
-        if judgement.undoes:
+        if judgement.slip_before:
+            self.shown_later[link.left] = judgement.slip_before
+        if judgement.undoes or judgement.slip_before:
             self.failures.pop(link.left, None)
             self.local_slips.add(link.left.line)
         lines = (self.history.results[head].line for head in context.slips_before())

@@ -7,6 +7,7 @@ equal; or each role that the reading guessed is one that a proved step relies on
 import re
 from collections import Counter
 
+from lrcheck.symbolic.latex.judging.evidence import variables
 from lrcheck.symbolic.latex.judging.trials import Trial
 from lrcheck.symbolic.latex.lowering.blocks import spelt
 from lrcheck.symbolic.latex.lowering.reading import Guess
@@ -22,8 +23,8 @@ _POWER_OF_ONE = re.compile(r"\*\*(\(1\)|1\b)")
 
 def is_mended(trial: Trial) -> bool:
     """Whether a small edit makes it provable, as would hardly happen to a misreading."""
-    state, slip = trial.lowered.state, trial.slip
-    link = state.context.link
+    state, link = trial.lowered.state, trial.lowered.state.context.link
+    slip = None if state.vanished else trial.slip
     # Another name, or a sum, is also what mends a step about something that words define.
     if (
         not slip
@@ -31,8 +32,6 @@ def is_mended(trial: Trial) -> bool:
         or (slip.kind == "factor" and (link.left.unsure or link.right.unsure))
         or (link.relation != "=" and not link.site.display)
     ):
-        return False
-    if state.vanished:
         return False
     entries = (re.compile(rf"\b{name}\[.*?\]").findall for name in state.square)
     if slip.kind == "index" and any(
@@ -45,7 +44,7 @@ def is_mended(trial: Trial) -> bool:
         return False
     if mended == _symbols(definition):
         return False  # It may be a new definition, with another sign or scale.
-    if state.context.differentiates or link.chain[2:] or trial.lowered.premise:
+    if state.context.is_derived or trial.lowered.premise:
         return _POWER_OF_ONE.sub("", slip.right) != slip.left
     # Any equation holds once its sides are made the same: x² = x is no slip for x² = x·x.
     changed = (mended - written) + (written - mended)
@@ -57,8 +56,9 @@ def is_mended(trial: Trial) -> bool:
 def is_typo(trial: Trial) -> bool:
     """Whether a sign, a number or an index mends it, whatever the names in doubt stand for."""
     context = trial.lowered.state.context
-    is_claim = context.differentiates or context.link.chain[2:] or trial.lowered.premise
-    if not is_claim or not is_mended(trial):
+    is_claim = context.is_derived or trial.lowered.premise
+    left, right = variables(trial.lowered)
+    if not is_claim or (right - left and not trial.lowered.premise) or not is_mended(trial):
         return False
     assert trial.slip
     step = trial.outcome.step
@@ -83,7 +83,7 @@ def rival(trial: Trial) -> str:
     """What else, besides a slip or a wrong guess, would explain the counterexample."""
     state = trial.lowered.state
     context, link = state.context, state.context.link
-    if context.history.verdicts.get(link.left) in ("unknown", "unread"):
+    if context.verdict_before in ("unknown", "unread"):
         return "the slip may be in the line before"
     if link.relation != "=":
         return "an inequality may rest on conditions that are stated in words"
@@ -102,7 +102,7 @@ def rival(trial: Trial) -> str:
     }
     if square := state.square - described:
         return f"the square matrix `{min(square)}` may have a property that is said in words"
-    if not (link.solves or context.differentiates or link.chain[2:]) or link.restates:
+    if not (link.solves or context.is_derived) or link.restates:
         return "it may be an equation or a definition, and no identity"
     roots = [state.block.free[i].root for i in link.left.node.letters & state.block.free.keys()]
     if len(set(roots)) < len(roots) and link.is_first and not trial.hypotheses:

@@ -98,6 +98,12 @@ def _of_vectors(state: State, left: Tensor, sign: str, right: Tensor) -> Tensor:
 
 
 def transposed(state: State, value: Tensor) -> Tensor:
-    if not value.rank:
+    """Authors also transpose a number, to fit a general form."""
+    usage = state.context.usage
+    usual = {"x", "X", *conventions.WEIGHTS}
+    is_number = state.context.is_defined(value.name) and not any(
+        usage.rank(name) or name in usual for name, _ in value.sources
+    )
+    if not value.rank and not (is_number and state.reading.decide("number", likely=False)):
         state.widen(value)
     return value.transposed()

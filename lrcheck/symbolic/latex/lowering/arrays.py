@@ -36,6 +36,7 @@ def variable(state: State, node: Node, scope: Scope) -> Tensor:
         and name not in ("x", *conventions.WEIGHTS)
     ):
         state.reading.irrefutable = f"it fits only if `{name}` has {rank} axes"
+        state.reading.is_strained = True
         if state.reading.picks:
             raise Misfit(state.reading.irrefutable)
     return replace(value, sources=((name, rank),), name=name)

@@ -9,6 +9,7 @@ from lrcheck.symbolic.latex.lowering.state import Scope, State
 from lrcheck.symbolic.latex.lowering.tensors import Tensor, entrywise
 from lrcheck.symbolic.latex.roles.context import Context
 from lrcheck.symbolic.latex.roles.statements import is_head
+from lrcheck.symbolic.latex.syntax import conventions
 from lrcheck.symbolic.latex.syntax.nodes import Node, likeliest
 
 
@@ -39,7 +40,23 @@ def dependences(context: Context) -> dict[str, list[Node]]:
                     and not is_arbitrary_function(context, body.text)
                 ):
                     found.setdefault(body.text, []).append(by)
+                elif by.kind == "name" and not is_head(body):
+                    for name in _untied(context, body, by):
+                        found.setdefault(name, []).append(by)
     return context.dependences
+
+
+def _untied(context: Context, body: Node, by: Node) -> list[str]:
+    """The one name through which a formula can depend on a variable that it does not hold."""
+    names = context.reached(body)
+    free = {name for name in names if not context.is_defined(name)} - {"e"}
+    free -= (
+        conventions.DATA
+        | conventions.SCALARS
+        | conventions.PARAMETERS
+        | context.usage.words.functions
+    )
+    return list(free) if len(free) == 1 and not names & context.reached(by) else []
 
 
 def dependent(state: State, node: Node, scope: Scope) -> Tensor | None:
@@ -53,7 +70,7 @@ def dependent(state: State, node: Node, scope: Scope) -> Tensor | None:
     ):
         return None
     sides = context.link.left.node, context.link.right.node
-    if not all(name in _below(context, side) for side in sides) and state.carried is None:
+    if not all(name in _below(context, side) for side in sides):
         if state.reading.decide(f"{name} is constant", likely=False):
             return None
         raise Misfit(f"no formula gives `{name}` in terms of `{variables[0].text}`")

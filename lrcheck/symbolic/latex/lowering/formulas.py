@@ -4,7 +4,7 @@ import re
 from dataclasses import replace
 from functools import reduce
 
-from lrcheck.symbolic.latex.errors import Misfit, Unreadable
+from lrcheck.symbolic.latex.errors import Unreadable
 from lrcheck.symbolic.latex.lowering import (
     algebra,
     arrays,
@@ -15,11 +15,10 @@ from lrcheck.symbolic.latex.lowering import (
     functions,
     primes,
     sums,
+    unknowns,
 )
-from lrcheck.symbolic.latex.lowering.blocks import spelt
 from lrcheck.symbolic.latex.lowering.state import Scope, State
 from lrcheck.symbolic.latex.lowering.tensors import Tensor, entrywise, negated, scalar
-from lrcheck.symbolic.latex.roles.history import key
 from lrcheck.symbolic.latex.syntax.nodes import (
     MINUS_ONE,
     NOTHING,
@@ -30,14 +29,11 @@ from lrcheck.symbolic.latex.syntax.nodes import (
     terms,
 )
 
-MAX_ARGUMENTS = 7
 ONE_HOT = "_is"
 COMPARISONS = ("=", "!=", "<", ">", "<=", ">=")
 
 
 def value(state: State, node: Node, scope: Scope) -> Tensor:
-    if (earlier := _carried(state, node, scope)) is not None:
-        return earlier
     parts = node.parts
     match node.kind:
         case "either":
@@ -83,21 +79,6 @@ def value(state: State, node: Node, scope: Scope) -> Tensor:
     raise Unreadable(f"`{node.text or 'nothing'}` cannot stand here")
 
 
-def _carried(state: State, node: Node, scope: Scope) -> Tensor | None:
-    """What an earlier chain found for this, if one of its steps was not proved."""
-    result = state.context.history.results.get(filed := key(node))
-    if not result or filed in scope.inside or node.names & scope.values.keys():
-        return None
-    if not node.names or not (
-        result.refuted or filed.kind in ("name", "call", "derivative", "prime")
-    ):
-        return None
-    if not state.reading.decide("carry results", likely=False):
-        return None
-    state.carried = result if state.carried is None or result.refuted else state.carried
-    return state.value(result.value, scope.within(filed))
-
-
 def _oriented(state: State, node: Node, found: Tensor) -> Tensor:
     """A vector lies as it is declared or defined, or else as the step shows."""
     if found.rank != 1 or found.owner is not None:
@@ -115,7 +96,7 @@ def _name(state: State, node: Node, scope: Scope) -> Tensor:
     if definition := definitions.in_force(state, node, scope):
         return definitions.defined(state, node, definition, scope)
     if node.kind == "call":
-        return _undefined_call(state, node, scope)
+        return unknowns.called(state, node, scope)
     if state.context.is_defined(name):
         return arrays.variable(state, node, scope)
     if name in state.context.statements.definitions:
@@ -123,24 +104,6 @@ def _name(state: State, node: Node, scope: Scope) -> Tensor:
     if matrix := examples.stacked(state, node):
         return arrays.indexed(state, state.value(matrix, scope), node, scope)
     return arrays.constant(state, node, scope) or arrays.variable(state, node, scope)
-
-
-def _undefined_call(state: State, node: Node, scope: Scope) -> Tensor:
-    """The sigmoid by convention, or else any smooth function."""
-    name, usage = node.text, state.context.usage
-    arguments = [state.value(part, scope) for part in node.parts]
-    undefined = state.learnt.opaque.get(name, f"`{name}` is not defined")
-    usual = usage.is_sigmoid(name) and not state.context.is_defined(name) and len(arguments) == 1
-    if not (usual and usage.names_sigmoid):
-        state.reading.rival = undefined
-    if usual and state.reading.decide(f"sigmoid {name}", likely=True):
-        state.reading.assume(f"{name} is the sigmoid")
-        return arrays.indexed(state, functions.applied(state, "sigmoid", arguments), node, scope)
-    function = spelt(f"{name}_of" if name in usage.words.values else name)
-    arity = state.block.functions.setdefault(function, len(arguments))
-    if node.indices or name in scope.inside or not 0 < arity == len(arguments) <= MAX_ARGUMENTS:
-        raise Misfit(undefined)
-    return entrywise(lambda *texts: f"{function}({', '.join(texts)})", *arguments)
 
 
 def _added(state: State, node: Node, scope: Scope) -> Tensor:

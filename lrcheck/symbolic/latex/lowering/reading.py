@@ -29,6 +29,7 @@ class Reading:
     rival: str = ""  # why a counterexample counts only if an edit mends it
     slip: str = ""  # what this reading mends, so that a proof under it shows a fault
     irrefutable: str = ""  # why a counterexample does not count
+    is_strained: bool = False  # whether a name has more axes than the document ever gives it
 
     def choose(self, doubt: str, options: Sequence[Option]) -> Option:
         if len(options) > 1:
@@ -47,5 +48,5 @@ class Reading:
 
     def forget(self) -> None:
         """Before another attempt with the same picks."""
-        self.assumed, self.guesses, self.last_resort = [], [], False
+        self.assumed, self.guesses, self.last_resort, self.is_strained = [], [], False, False
         self.far_fetched = self.unprovable = self.slip = self.rival = self.irrefutable = ""

@@ -9,7 +9,6 @@ from lrcheck.symbolic.latex.lowering.orientation import Orientations
 from lrcheck.symbolic.latex.lowering.reading import Reading
 from lrcheck.symbolic.latex.lowering.tensors import Axis, Tensor, abstracted, new_mark
 from lrcheck.symbolic.latex.roles.context import Context
-from lrcheck.symbolic.latex.roles.history import Result
 from lrcheck.symbolic.latex.roles.usage import is_capital
 from lrcheck.symbolic.latex.syntax import conventions
 from lrcheck.symbolic.latex.syntax.nodes import Index, Node
@@ -27,7 +26,7 @@ class Restart(Exception):
 class Scope:
     letters: Mapping[str, tuple[str, Axis]] = field(default_factory=dict)  # bound indices
     values: Mapping[str, Tensor] = field(default_factory=dict)  # parameters of functions
-    inside: frozenset[object] = frozenset()  # the definitions and results being written out
+    inside: frozenset[object] = frozenset()  # the definitions being written out
 
     def within(self, entered: object) -> "Scope":
         return replace(self, inside=self.inside | {entered})
@@ -52,7 +51,6 @@ class State:
     block: Block
     dispatch: Callable[["State", Node, Scope], Tensor]
     named: dict[object, Tensor] = field(default_factory=dict)  # the `let` of each definition
-    carried: Result | None = None  # an earlier result that this reading rests on
     vanished: str = ""  # why a derivative is 0, if that is for want of any tie to its variable
     orientations: Orientations = field(default_factory=Orientations)
     square: set[str] = field(default_factory=set)  # the matrices that the left side makes so

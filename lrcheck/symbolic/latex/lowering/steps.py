@@ -148,7 +148,8 @@ def _sides(state: State, link: Link) -> tuple[Tensor, Tensor]:
     is_zero = not small.rank and not small.sources and small.at() == "0"
     if small.rank < large.rank and not is_zero and not (link.relation != "=" and not small.sources):
         state.may_widen(small, likely=True)
-        if left.rank > 2 and sides[0].kind == "derivative" and not state.reading.picks:
+        is_plain = sides[0].kind == "derivative" and len(sides[1].names) == 1
+        if left.rank > 2 and is_plain and not state.reading.picks:
             state.reading.doubts[AS_NUMBERS] = 2  # Nobody means ∂z/∂W = x with three axes.
         shapes = [SHAPES[min(side.rank, 3)] for side in (left, right)]
         raise Misfit(f"the left side seems to be {shapes[0]}, and the right side {shapes[1]}")
@@ -173,7 +174,8 @@ def _note_transposes(state: State, left: Orientations) -> None:
     """A proof is of entries, so it counts only if rows and columns fit as they are written."""
     reading, whole, usage = state.reading, state.orientations, state.context.usage
     in_product = any(whole.conflicts) or (whole.conflicts and whole.turned > left.turned)
-    if in_product and usage.transposes and not (left.conflicts or usage.has_rows):
+    is_forced = left.conflicts or (left.turned and reading.picks)  # The left side may be misread.
+    if in_product and usage.transposes and not (is_forced or usage.has_rows):
         reading.slip = "the shapes do not fit, and it holds once a vector is transposed"
     elif whole.conflicts:
         reading.unprovable = "it holds only once a vector is transposed"

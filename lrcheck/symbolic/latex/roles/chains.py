@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from lrcheck.symbolic.latex.errors import Unreadable
-from lrcheck.symbolic.latex.syntax import grammar
+from lrcheck.symbolic.latex.roles import homonyms
+from lrcheck.symbolic.latex.syntax import calculus, grammar
 from lrcheck.symbolic.latex.syntax.nodes import NOTHING, Node, either
 from lrcheck.symbolic.latex.syntax.notation import Notation
 from lrcheck.symbolic.latex.syntax.vocabulary import Vocabulary
@@ -54,6 +55,7 @@ class Side:
     node: Node = NOTHING
     problem: str = ""  # why it has no tree
     unsure: bool = False  # whether only a gap or a line break told where it starts or ends
+    lone_marks: set[frozenset[str]] = field(default_factory=set)  # the names in each ∂a/b or a/∂b
 
     @property
     def line(self) -> int:
@@ -89,6 +91,10 @@ def outline(source: Source) -> Outline:
             side.node = either("layout", *readings) if readings else NOTHING
         except Unreadable as error:
             side.problem = str(error)
+    apart = homonyms.told_apart([[side.node for side in chain] for chain in found.chains])
+    for chain, nodes in zip(found.chains, apart, strict=True):
+        for side, node in zip(chain, nodes, strict=True):
+            side.node = node
     return found
 
 
@@ -103,7 +109,8 @@ def _trees(side: Side) -> list[Node]:
         except Unreadable as error:
             side.problem = side.problem or str(error)
     side.problem *= not trees
-    return trees
+    side.lone_marks = {lone.names for tree in trees[:1] for lone in calculus.lone_marks(tree)}
+    return [mended for tree in trees for mended in calculus.with_marks_mended(tree)]
 
 
 class _Follower:

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from functools import cached_property, lru_cache
 
 from lrcheck.symbolic.latex.roles import cues, implied
-from lrcheck.symbolic.latex.roles.cases import Cases, cases_of
-from lrcheck.symbolic.latex.roles.history import History, key
+from lrcheck.symbolic.latex.roles.cases import Cases, cases_of, jacobian_entry
+from lrcheck.symbolic.latex.roles.history import History, Result, key
 from lrcheck.symbolic.latex.roles.statements import (
     Definition,
     Link,
@@ -27,11 +27,12 @@ class Context:
     statements: Statements
     usage: Usage
     history: History
+    carried: tuple[Result, ...] = ()  # the earlier results that were put into the step
     dependences: dict[str, list[Node]] | None = None
 
     def at(self, link: Link) -> "Context":
         """The same, for another step."""
-        return Context(link, self.statements, self.usage, self.history)
+        return Context(link, self.statements, self.usage, self.history, self.carried)
 
     def definitions(self, node: Node) -> list[tuple[Definition | None, str]]:
         """The definitions that a name may have here, each with why it is far-fetched, if it is."""
@@ -90,6 +91,16 @@ class Context:
         compared = any(name in n.names and inputs & self.reached(n, past=name) for n in errors)
         return compared or any(node.text == f"{name}_hat" for node in nodes)
 
+    @property
+    def verdict_before(self) -> str:
+        """On the step whose right side is this one's left, or ""."""
+        return self.history.verdicts.get(self.link.left.site, "")
+
+    def forms(self, name: Node) -> list[Definition]:
+        """Each formula that a name has been given so far."""
+        known = *self._known(name.text), *self.history.equivalents.get(name.text, [])
+        return [each for each in known if each.site.order < self.link.site.order]
+
     def is_defined(self, name: str) -> bool:
         return bool(self._known(name) or self._implied(name))
 
@@ -97,6 +108,10 @@ class Context:
         return (
             implied.layer(name, self.statements, self.names)
             or implied.entries(name, self.statements, self.usage)
+            or (
+                name in self.usage.differentiated
+                and implied.density(name, self.statements, self.link.site)
+            )
             or implied.denominator(name, self.usage)
             or implied.mean(name, name.removesuffix("_bar"), self.usage)
         )
@@ -113,6 +128,20 @@ class Context:
     @cached_property
     def cases(self) -> Cases:
         return cases_of(self.link, self.statements, self.usage.words.indices)
+
+    @property
+    def is_general(self) -> bool:
+        """Whether it stands under no case, be that stated or not."""
+        cases = self.cases
+        return not (cases.near or cases.following or jacobian_entry(self.link))
+
+    @property
+    def is_opaque(self) -> bool:
+        """Whether its left side is unread, or has a function that only its right spells out."""
+        left, right = self.link.left, self.link.right
+        calls = {call.text for formula in self.reach(left.node) for call in formula.find("call")}
+        undefined = {name for name in calls - right.node.names if not self.is_defined(name)}
+        return bool(left.problem or undefined)
 
     def _known(self, name: str) -> list[Definition]:
         both = (
@@ -144,6 +173,11 @@ class Context:
         """Those that are a part of a name, as the l of W^{(l+1)} is."""
         marks = " ".join(name.partition(LAYER)[2] for name in self.reached(node))
         return frozenset(re.findall("[A-Za-z]+", marks))
+
+    @property
+    def is_derived(self) -> bool:
+        """Whether it is surely a claim, and no equation or definition."""
+        return bool(self.differentiates or self.link.chain[2:] or self.carried)
 
     @cached_property
     def differentiates(self) -> bool:

@@ -3,66 +3,87 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from lrcheck.symbolic.latex.roles.chains import Side
+from lrcheck.symbolic.latex.roles.chains import Side, Site
 from lrcheck.symbolic.latex.roles.statements import Definition, Link, is_head
 from lrcheck.symbolic.latex.syntax.nodes import NOTHING, Node, likeliest
 
 
 class Result(NamedTuple):
-    """Where a chain ended, when one of its steps was not proved."""
+    """Where a chain ended."""
 
-    value: Node
-    line: int  # of that step
-    refuted: bool
+    link: Link  # its last
+    line: int  # of a step of it that was not proved, or else of its end
+    verdict: str  # on that step
+    is_general: bool  # whether it stands under no case, and so holds for other indices too
+
+    @property
+    def value(self) -> Node:
+        return self.link.right.node
+
+    @property
+    def refuted(self) -> bool:
+        return self.verdict == "refuted"
+
+    @property
+    def is_proved(self) -> bool:
+        return self.verdict == "proved"
 
 
 @dataclass
 class History:
-    verdicts: dict[Side, str] = field(default_factory=dict)  # by right side
-    last: Link | None = None  # the step before, unless it was refuted
+    verdicts: dict[Site, str] = field(default_factory=dict)  # by the site of the right side
     redefinitions: dict[str, list[Definition]] = field(default_factory=dict)
     equivalents: dict[str, list[Definition]] = field(default_factory=dict)  # proved forms
     results: dict[Node, Result] = field(default_factory=dict)
-    unproved: dict[Side, tuple[int, bool]] = field(default_factory=dict)  # a Result's, by head
+    unproved: dict[Side, tuple[int, str]] = field(default_factory=dict)  # a Result's, by head
     worked_out: dict[Node, Side] = field(default_factory=dict)  # proved derivatives of names
     equations: list[Link] = field(default_factory=list)  # that hold only for some values
     unfounded: set[Link] = field(default_factory=set)  # those that were not shown to follow
+    lone_marks: set[frozenset[str]] = field(default_factory=set)  # that have been blamed
     contested: dict[str, int] = field(default_factory=dict)  # names in such, alone on a side
 
-    def record(self, link: Link, verdict: str) -> None:
-        self.verdicts[link.right] = verdict
-        self.last = link if verdict not in ("refuted", "condition") else None
-        self._record_names(link, verdict)
-        self._record_result(link, verdict)
+    def record(self, link: Link, verdict: str, *, is_general: bool, is_opaque: bool) -> None:
+        self.verdicts[link.site] = verdict
+        self.lone_marks |= link.left.lone_marks | link.right.lone_marks
+        self._record_names(link, verdict, is_opaque=is_opaque)
+        self._record_result(link, verdict, is_general=is_general)
 
-    def _record_names(self, link: Link, verdict: str) -> None:
+    def _record_names(self, link: Link, verdict: str, *, is_opaque: bool) -> None:
         for side in (link.left, link.right) if verdict not in ("proved", "refuted") else ():
             if is_head(side.node) and not (link.restates and side is link.left):
                 self.contested[likeliest(side.node).text] = side.line
         names = link.right.node.names
+        spells_out = is_opaque and verdict in ("unknown", "unread") and _is_defining(link)
         is_new = link.restates and names and link.restates.head.text not in names
-        if is_new and verdict not in ("refuted", "condition"):
+        if (is_new and verdict not in ("refuted", "condition")) or spells_out:
             head = likeliest(link.chain[0].node)
             kept = self.equivalents if verdict == "proved" else self.redefinitions
             new = Definition(head, link.right.node, link.site, link.right.line)
             kept.setdefault(head.text, []).append(new)
 
-    def _record_result(self, link: Link, verdict: str) -> None:
+    def _record_result(self, link: Link, verdict: str, *, is_general: bool) -> None:
         head, value = link.chain[0], link.right.node
         filed = key(head.node)
         is_slope = filed.kind in ("derivative", "prime") and is_head(filed.parts[0])
         if verdict == "proved" and is_slope and not any(value.find("derivative", "prime")):
             self.worked_out[filed] = link.right
         if verdict == "refuted":
-            self.unproved[head] = link.right.line, True
+            self.unproved[head] = link.right.line, verdict
         elif verdict in ("unknown", "unread") and not link.restates:
-            self.unproved.setdefault(head, (link.right.line, False))
+            self.unproved.setdefault(head, (link.right.line, verdict))
         if link.relation != "=" or verdict == "condition" or NOTHING in (head.node, value):
             return
-        if head in self.unproved:
-            self.results[filed] = Result(value, *self.unproved[head])
-        elif link.is_first:
-            self.results.pop(filed, None)
+        self.results.pop(filed, None)
+        if head in self.unproved or verdict == "proved":
+            line, verdict = self.unproved.get(head, (link.right.line, verdict))
+            self.results[filed] = Result(link, line, verdict, is_general)
+
+
+def _is_defining(link: Link) -> bool:
+    """Whether it is a later link of a chain that starts with a name, and can define that name."""
+    head, body = link.chain[0].node, link.right.node
+    is_formula = body.names and likeliest(head).text not in body.names
+    return bool(is_head(head) and not link.is_first and link.relation == "=" and is_formula)
 
 
 def key(node: Node) -> Node:

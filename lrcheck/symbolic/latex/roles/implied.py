@@ -7,6 +7,7 @@ from dataclasses import replace
 from lrcheck.symbolic.latex.roles.chains import Site
 from lrcheck.symbolic.latex.roles.statements import Definition, Statements
 from lrcheck.symbolic.latex.roles.usage import Usage
+from lrcheck.symbolic.latex.syntax import conventions
 from lrcheck.symbolic.latex.syntax.nodes import NOTHING, Index, Node
 from lrcheck.symbolic.latex.syntax.scripts import LAYER
 
@@ -30,6 +31,22 @@ def denominator(name: str, usage: Usage) -> Definition | None:
     assumed = "Σ is the denominator of the softmax"
     (body,) = usage.normalisers.values()
     return Definition(Node("name", name), body, Site(), 0, assumed=assumed)
+
+
+def density(name: str, statements: Statements, site: Site) -> Definition | None:
+    """That a plain p is the p(x | θ) that was last defined."""
+    known = [
+        definition
+        for other, definitions in statements.definitions.items()
+        if name in conventions.PROBABILITIES and other.startswith(f"{name}_")
+        for definition in definitions
+        if definition.head.parts and definition.site.order < site.order
+    ]
+    last = max(known, key=lambda definition: definition.site.order, default=None)
+    if not last or name in statements.reach(last.inputs) or not last.site.display:
+        return None
+    assumed = f"{name} is as in line {last.line}"
+    return Definition(Node("name", name), last.head, last.site, last.line, assumed=assumed)
 
 
 def entries(name: str, statements: Statements, usage: Usage) -> Definition | None:

@@ -124,6 +124,9 @@ class _Sorter:
         elif link.is_first and earlier and is_head(left) and link.right.relation != "≈":
             if cues.DEFINES.search(link.site.lead) or link.right.relation in (":=", "<-"):
                 self._define(left, link.right)
+            elif is_head(alias := earlier.body.plain) and self._is_unknown(alias, right):
+                self._define(alias, link.right)  # As in P(y = 1) = π(x), and then its formula.
+                self._define(left, link.right)
             elif earlier.body.plain.kind == "derivative":  # The derivation is after it.
                 return False
             elif link.right.node != earlier.body:
@@ -143,6 +146,11 @@ class _Sorter:
         else:
             return False
         return True
+
+    def _is_unknown(self, head: Node, formula: Node) -> bool:
+        """Whether nothing else defines it, and the formula could."""
+        known = self.ever_defined | conventions.DATA | self.found.reach(formula.names)
+        return head.text not in known and not self._latest(head) and not is_head(formula)
 
     def _slope(self, left: Node, right: Node) -> Node | None:
         """What dz is, in the convention of Ng's course. For Z or A it may be m times that."""
@@ -203,7 +211,8 @@ class _Sorter:
             return False
         if left.kind == "call" and not is_head(left):  # As in g(θx) = 1/(1 + e^{-θx}).
             unknown = left.text not in self.ever_defined | {conventions.SIGMOID}
-            return unknown and all(part in link.right.node.nodes for part in left.parts)
+            formulas = (part for part in left.parts if part.kind != "name")
+            return unknown and all(part in link.right.node.nodes for part in formulas)
         return (
             link.is_first
             or left.text not in link.chain[0].node.names

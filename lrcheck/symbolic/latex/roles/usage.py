@@ -59,14 +59,13 @@ class Usage:
         self.ranges = defaultdict[str, list[tuple[int, Node, Node]]](list)  # after their place
         self.normalisers: dict[frozenset[str], Node] = {}  # sums of exponentials, by their names
         self.dependents = set[str]()  # names that are differentiated
+        self.differentiated = set[str]()  # those too, and the p of ∂ log p
         self.examples_in_rows: bool | None = None  # of X
-        self.together = set[frozenset[str]]()  # the names in each formula that has no derivative
+        self.together = set[frozenset[str]]()  # names that one formula shows to differ
         self.unsettled = set[str]()  # names that an unread formula may define
         for chain in outline.chains:
             for side in chain:
                 self._note(side.node.plain.nodes, side.site.order)
-                if not any(side.node.find("derivative", "prime")):
-                    self.together.add(side.node.names)
             for left, right in pairwise(chain):
                 if right.relation == "∈" and (name := likeliest(left.node)).kind == "name":
                     self._member(name, right.tokens)
@@ -95,8 +94,13 @@ class Usage:
             )
             if node.kind in BINDERS and node.parts[2] != NOTHING:
                 self.ranges[node.text].append((order, node.parts[1], node.parts[2]))
+            if node.kind == "derivative" and len(inner.names) == 1:
+                self.differentiated |= inner.names
             if node.kind == "derivative" and inner.kind == "name":
                 self.dependents.add(inner.text)
+                self.together.add(node.names)
+            elif not any(node.find("derivative", "prime")):
+                self.together.add(node.names)
             for a, b in pairwise(node.parts if node.kind == "mul" else ()):
                 if a == Node("name", "X") and b.text in conventions.WEIGHTS:
                     self.examples_in_rows = True

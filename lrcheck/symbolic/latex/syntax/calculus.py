@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from lrcheck.symbolic.latex.errors import Unreadable
+from lrcheck.symbolic.latex.syntax import conventions
 from lrcheck.symbolic.latex.syntax.nodes import (
     NOTHING,
     ONE,
@@ -25,8 +26,6 @@ def derivative_in(fraction: Node) -> tuple[Node, list[Node]] | None:
     (sign, first), *later = terms(fraction.parts[0])
     (_, mark), *body = factors(first)
     below = [node for _, node in factors(fraction.parts[1])]
-    if mark.is_sign("∂") and len(below) == 1 and peeled(below[0])[0].kind == "name":
-        below.insert(0, mark)  # It is left out of ∂/x.
     order = {(): 1, (("sup", TWO),): 2}.get(tuple(peeled(mark)[1]))
     if peeled(mark)[0] not in _MARKS or below[0] not in _MARKS or not below[1:] or not order:
         return None
@@ -40,6 +39,33 @@ def derivative_in(fraction: Node) -> tuple[Node, list[Node]] | None:
     if len(by) != order:
         raise Unreadable("the orders above and below a derivative's line differ")
     return (total([(sign, product(body)), *later]) if body else NOTHING), by
+
+
+def lone_marks(tree: Node) -> list[Node]:
+    """The fractions that have a ∂ on one side of the line, and no mark on the other."""
+    found = []
+    for fraction in tree.find("fraction"):
+        for marked, other in (fraction.parts, fraction.parts[::-1]):
+            starts = factors(marked)[0][1] == _MARKS[0] and _MARKS[0] not in marked.parts[1:]
+            is_bare = not any(node in _MARKS or node.text in ("Delta", "∇") for node in other.nodes)
+            is_variable = other.names - conventions.SIZES  # ∂/m may be a learning rate.
+            found += [fraction] * bool(starts and is_bare and is_variable)
+    return found
+
+
+def with_marks_mended(tree: Node) -> list[Node]:
+    """The tree with each lone ∂ given its partner, and with each taken out."""
+    lone = lone_marks(tree)
+
+    def mended(node: Node, *, paired: bool) -> Node:
+        parts = [mended(part, paired=paired) for part in node.parts]
+        for at, part in enumerate(parts if node in lone else ()):
+            items = [item for item in factors(part) if item[1] != _MARKS[0]]
+            parts[at] = product([(" ", _MARKS[0])] * (paired or not items) + items)
+        return replace(node, parts=tuple(parts))
+
+    may_drop = all(_MARKS[0] not in fraction.parts for fraction in lone)
+    return [mended(tree, paired=p) for p in (True, False)[: 1 + may_drop]] if lone else [tree]
 
 
 def _twice(piece: Sequence[Node]) -> list[Node]:
@@ -82,6 +108,9 @@ def ranges(script: Node) -> list[list[Range]]:
     items = script.parts if script.kind in ("brackets", "mul") else (script,)
     unequal = [item for item in items if item.kind == "relation" and item.text == "!="]
     listed = [each for item in items if item not in unequal for each in _ranges(item)]
+    if len(listed) == 1 and listed[0][1].kind == "name" and not unequal:  # As in i = j.
+        (letter, other, _) = listed[0]
+        return [listed, [(other.text, Node("name", letter), NOTHING)]]
     if not unequal:
         return [listed]
     sides = unequal[0].parts

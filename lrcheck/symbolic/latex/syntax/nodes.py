@@ -1,6 +1,6 @@
 """The tree of a formula."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Literal, NamedTuple
@@ -71,9 +71,13 @@ class Node:
     @cached_property
     def plain(self) -> "Node":
         """Its likeliest reading, throughout."""
+        return self.chosen({})
+
+    def chosen(self, picks: Mapping[str, int]) -> "Node":
+        """The reading that takes these options, and otherwise the likeliest."""
         if self.kind == "either":
-            return self.parts[0].plain
-        return replace(self, parts=tuple(part.plain for part in self.parts))
+            return self.parts[min(picks.get(self.text, 0), len(self.parts) - 1)].chosen(picks)
+        return replace(self, parts=tuple(part.chosen(picks) for part in self.parts))
 
     @cached_property
     def size(self) -> int:

@@ -122,7 +122,7 @@ class Notation:
             indices = scripts.indices_in(script, self.words) if kind == "sub" or above else None
             if indices and (kind == "sub" or not indices[0].is_number):
                 own = tuple(index._replace(above=kind == "sup") for index in indices)
-                entry = node if node.kind == "call" else Node("entry", "", (node,))
+                entry = node if node.kind in ("call", "name") else Node("entry", "", (node,))
                 node = replace(entry, indices=entry.indices + own)
             elif kind == "sub":
                 raise Unreadable("this subscript is not an index")
@@ -182,6 +182,9 @@ class Notation:
 
     def _function(self, name: str, marks: Sequence[Script], *arguments: Node) -> Node:
         node = Node("function", name, arguments)
+        if name == "softmax" and (whole := _without_last_index(arguments[0])):
+            entry = Node("entry", "", (replace(node, parts=(whole,)),), arguments[0].indices[-1:])
+            node = either("softmax", *((node, entry) if whole.bold or marks else (entry, node)))
         for kind, script in marks:
             if kind == "sub" and name == "log":
                 node = product(
@@ -236,6 +239,10 @@ class Notation:
                 other = scripts.indices_in(omitted, self.words) if omitted != NOTHING else []
                 if other is None:
                     raise Unreadable("this range of a sum is not supported")
+                if first.kind == "name" and first.text in self.words.indices and last == NOTHING:
+                    test = Node("relation", "=", (Node("name", letter), first))
+                    only = Node("function", "indicator", (test,))
+                    sums[-1], first = product([(" ", only), ("⊙", sums[-1])]), NOTHING
                 ends = (
                     (ONE, Node("name", f"n_{label(first)}"))
                     if first.text == "∈"
@@ -254,6 +261,12 @@ class Notation:
         variable, value = map(self.meaning, where.parts)
         *before, (sign, last) = nodes.factors(body)
         return product([*before, (sign, Node("at", "", (last, variable, value)))])
+
+
+def _without_last_index(node: Node) -> Node | None:
+    """The vector that z_i is an entry of."""
+    is_entry = node.kind == "name" and node.indices and not node.indices[-1].above
+    return replace(node, indices=node.indices[:-1]) if is_entry else None
 
 
 def _renamed(name: str, node: Node) -> Node | None:

@@ -32,7 +32,7 @@ def named(base: Node, scripts: Sequence[Script], words: Vocabulary) -> tuple[Nod
         ):
             indices.insert(0, above)
         elif mark := _layer(base, script, words):
-            layer = LAYER + mark
+            name, layer = name + layer.replace(LAYER, "_"), LAYER + mark
         elif script.is_sign("*", r"\star", "+", "-") or _is_word(script):
             name += f"_{label(script)}"
         else:
@@ -45,9 +45,12 @@ def named(base: Node, scripts: Sequence[Script], words: Vocabulary) -> tuple[Nod
 
 
 def separated(scripts: Sequence[Script], words: Vocabulary) -> list[Script]:
-    """With a superscript such as (i)T as two, and every transpose spelt alike."""
-    found = []
+    """With a superscript such as (i)T, (i, 2) or [l](i) as two, and every transpose spelt alike."""
+    found = list[Script]()
     for kind, script in scripts:
+        if kind == "sup" and (several := _several(script)):
+            found += separated([(kind, each) for each in several], words)
+            continue
         *before, (sign, last) = factors(script)
         follows = len(before) == 1 and (before[0][1].kind == "brackets" or _transposes(last, words))
         if kind == "sup" and sign == " " and follows and (_transposes(last, words) or last == TWO):
@@ -55,6 +58,19 @@ def separated(scripts: Sequence[Script], words: Vocabulary) -> list[Script]:
             script = last
         found.append((kind, TRANSPOSE if kind == "sup" and _transposes(script, words) else script))
     return found
+
+
+def _several(script: Node) -> list[Node]:
+    """The marks that one superscript holds in brackets, if there are several."""
+    if script.kind == "brackets" and script.parts[1:]:
+        return [replace(script, parts=(part,)) for part in script.parts]
+    parts = [part for _, part in factors(script)]
+    is_run = parts[1:] and all(part.kind == "brackets" and _is_mark(part) for part in parts[:2])
+    return parts if is_run and set(script.text) == {" "} else []
+
+
+def _is_mark(brackets: Node) -> bool:
+    return len(brackets.parts) == 1 and (brackets.text == "[" or not brackets.parts[0].parts)
 
 
 def indices_in(script: Node, words: Vocabulary) -> list[Index] | None:

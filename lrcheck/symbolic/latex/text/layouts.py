@@ -20,7 +20,7 @@ _NONE = Token("sign", "")
 def without_number(tokens: Sequence[Token]) -> list[Tokens]:
     """A "(2)" at the end is the equation's number, or else a factor. The likelier comes first."""
     start = max((at for at, token in enumerate(tokens) if token.is_sign("(")), default=0)
-    text = "".join(token.text for token in tokens[start:]).rstrip(".")
+    text = "".join(token.text or "{}" for token in tokens[start:]).rstrip(".")
     if not start or not _NUMBER.fullmatch(text):
         return [tuple(tokens)]
     before = list(tokens[:start])
@@ -36,7 +36,7 @@ def without_item(tokens: Sequence[Token]) -> list[Tokens]:
     """The same for a "(2)" or a "2." at the start of a chain."""
     for end, token in enumerate(tokens[:_LONGEST_ITEM]):
         is_apart = token.spaced and token.kind != "digit" and not token.is_sign("^", "_", "'", "+")
-        if is_apart and _ITEM.fullmatch("".join(each.text for each in tokens[:end])):
+        if is_apart and _ITEM.fullmatch("".join(each.text or "{}" for each in tokens[:end])):
             return [tuple(tokens[end:]), tuple(tokens)]
     return [tuple(tokens)]
 

@@ -38,6 +38,7 @@ _NOT_TEXT = re.compile(
     rf"<!--{_UP_TO}-->|<(pre|script|style|code)\b(?:[^<]{{0,99}}<code\b)?{_UP_TO}</\1>|\A---\n{_UP_TO}\n---\n",
     re.DOTALL,
 )
+_LINE_END = re.compile(r"[ \t\r]*(\n|\Z)")
 _CODE_SPAN = re.compile(r"(?<![$`])(`+)[^`\n]+\1(?![$`])")
 _NOT_TYPESET = re.compile(
     rf"(?<!\\)%[^\n]*|\\begin\{{(?P<name>verbatim|lstlisting|minted|comment)\}}"
@@ -145,7 +146,8 @@ def _passages(text: str, *, tex: bool) -> Iterator[Passage]:
         margin = searched[searched.rfind("\n", 0, found.start()) + 1 : found.start()]
         latex = found[group] if tex else _unescaped(found[group], quoted=">" in margin[:4])
         within_line = bool(margin.strip(" \t>")) and "\n" not in latex  # Kramdown's inline maths.
-        display = group in _DISPLAYED and (tex or not within_line)
+        is_alone = not margin.strip(" \t>") and _LINE_END.match(searched, end)
+        display = (group in _DISPLAYED and (tex or not within_line)) or bool(is_alone)
         yield Passage(_markdown(prose) if tex else prose, latex, display, line, known)
     yield Passage(_markdown(shown[end:]) if tex else shown[end:], "", False, line, known)
 

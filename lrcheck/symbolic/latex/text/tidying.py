@@ -9,6 +9,7 @@ from lrcheck.symbolic.latex.text.spellings import CASES, CONNECTIVES, FUNCTIONS,
 from lrcheck.symbolic.latex.text.tokens import Token, flatten, spell
 
 _TAKE_ONE_LETTER = ("_", "^", r"\frac", r"\sqrt", *spellings.ACCENTS)
+_ARGUMENT_STARTS = ("(", "[", r"\left", r"\{")
 _BARE_FUNCTION = re.compile(
     f"(?!cost|logits)(?:{'|'.join(sorted(FUNCTIONS.keys() - {'tr'}, key=len, reverse=True))})"
 )
@@ -219,6 +220,7 @@ class _Tidier:
             (text in self.words and not (function and function.end() == len(text)))
             or text.lower() in FUNCTIONS.keys() - {"tr"}
             or text == "Tr"
+            or (text == "tr" and self.pending and self.pending[-1].text in _ARGUMENT_STARTS)
         ):
             yield first._replace(kind="word", text=text)
         elif function and (function.end() == len(text) or len(text) - len(function[0]) <= 2):

@@ -48,6 +48,7 @@ def test_algebra_with_no_guess_is_its_own_witness(verdicts):
         page(r"$J = l(Wx) + s$.", r"\frac{\partial J}{\partial s} = 1"),
         page("", r"x^2 + y^2 = xy + 7"),
         page("$U$ is orthogonal.", r"U^T = U^{-1}"),
+        page("", r"\|U U^T x\|^2 + \|x\|^2 = x^T U U^T U U^T x + x^T x = x^T (U U^T + I) x"),
         page("$P$ projects.", r"\nabla_x (x^T P x) = 2 P x"),
         page("", r"g(z) = \frac{1}{1 + e^{-z}} \\ g(z) = \max(z, 0)"),
         page(r"$J = \sum_i (w - y_i)^2$. So the mean is", r"J = \frac1m \sum_{i=1}^m (w - y_i)^2"),
@@ -124,3 +125,20 @@ def test_a_general_formula_need_not_follow_from_the_case_before_it(verdicts):
     share = r"\frac{e^{z_j}}{\sum_q e^{z_q}}"
     general = rf"{slope} = \delta_{{kj}} - {share}"
     assert "refuted" not in verdicts(page("If $k = j$:", f"{slope} = 1 - {share}", "So", general))
+
+
+@pytest.mark.parametrize(
+    ("arithmetic", "verdict"),
+    [
+        (r"0.15 \times 0.05 + 0.35 = 0.3575", "proved"),
+        (r"0.15 \times 0.05 + 0.35 = 0.36", "unknown"),
+        (r"0.245 - 1 = -0.775", "refuted"),
+        (r"\frac{1}{1 + e^{-0.3775}} = 0.593", "unknown"),
+        (r"\frac{1}{1 + e^{-0.3775}} = 0.407", "refuted"),
+        (r"\frac{1}{0.51 - 0.50} = 80", "unknown"),
+        (r"2.3 + 1 = 7", "unknown"),
+        (r"0.25 / 100 = 2.5e-3", "unknown"),
+    ],
+)
+def test_arithmetic_is_refuted_only_far_beyond_its_rounding(verdicts, arithmetic, verdict):
+    assert verdicts(page("", f"u = v + w = {arithmetic}"))[-1] == verdict

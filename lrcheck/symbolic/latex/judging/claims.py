@@ -3,10 +3,11 @@
 from dataclasses import replace
 
 from lrcheck.symbolic.latex.judging import equations, witnesses
+from lrcheck.symbolic.latex.judging.chain_rules import broken_chain_rule
 from lrcheck.symbolic.latex.judging.evidence import variables
 from lrcheck.symbolic.latex.judging.judgements import Judgement, claim, provisos
 from lrcheck.symbolic.latex.judging.search import Finding, search
-from lrcheck.symbolic.latex.judging.typos import broken_chain_rule, typo
+from lrcheck.symbolic.latex.judging.typos import typo, with_typo
 from lrcheck.symbolic.latex.roles import cues
 from lrcheck.symbolic.latex.roles.context import Context
 from lrcheck.symbolic.latex.roles.history import History, key
@@ -17,7 +18,8 @@ from lrcheck.symbolic.latex.syntax.nodes import likeliest
 def judge(context: Context) -> Judgement:
     """A fraction such as ∂a/b is a slip where it first stands. After that it is read as meant."""
     link, judgement = context.link, _as_meant(context)
-    if (link.left.lone_marks | link.right.lone_marks) <= context.history.lone_marks:
+    is_new = (link.left.lone_marks | link.right.lone_marks) - context.history.lone_marks
+    if not is_new or link.left.problem or link.right.problem:
         return judgement
     reason = "a fraction has `∂` on one side of its line only, so it is no derivative. "
     if judgement.verdict in ("proved", "refuted"):
@@ -63,11 +65,10 @@ def _identity(context: Context, found: Finding) -> Judgement:
     """It is meant to hold for all values, and was not proved."""
     judgement = claim(found, _variant(context))
     if judgement.verdict == "refuted":
-        slip = judgement.trial and judgement.trial.slip  # A transpose is shown as one.
-        is_turned = slip and slip.kind == "index" and not context.letters
-        return ((judgement.needs_witness or is_turned) and typo(context, found)) or judgement
+        return with_typo(context, found, judgement)
     return (
-        _as_chain_rule(context, found)
+        _without_definitions(context, found)
+        or equations.proof_from_equations(context)
         or typo(context, found)
         or _after_results(context, found.carried)
         or judgement
@@ -85,13 +86,15 @@ def _variant(context: Context) -> str:
     return ""
 
 
-def _as_chain_rule(context: Context, found: Finding) -> Judgement | None:
-    """A chain rule needs no definitions, so it is checked where they cannot be used."""
+def _without_definitions(context: Context, found: Finding) -> Judgement | None:
+    """Algebra and the chain rule need no definitions, so are checked where those cannot be used."""
     link = context.link
     if found.result in ("unread", "doubtful") and (broken := broken_chain_rule(context)):
         return broken
     is_opaque = found.is_misfit or not found.trial or found.trial.lowered.state.learnt.opaque
-    if not is_chain_rule(link) or not is_opaque:
+    changes = any(node.kind in ("derivative", "prime", "at", "limit") for node in context.nodes)
+    is_algebra = not (changes or context.loose_letters(link.left.node, link.right.node))
+    if not (is_chain_rule(link) and is_opaque) and not (is_algebra and found.result != "fails"):
         return None
     bare = Context(link, replace(context.statements, definitions={}), context.usage, History())
     found = search(bare, brief=True)
@@ -111,23 +114,17 @@ def _after_results(context: Context, found: Finding | None) -> Judgement | None:
     unproved = [result for result in step.carried if not result.is_proved]
     if any(result.refuted or not result.is_general for result in unproved):
         return None
-    repeated = (
-        result.link
-        for result in step.carried
-        if key(result.link.chain[0].node) == key(link.left.node)
-    )
-    is_next = [
-        last.site.section == link.site.section and link.site.order - last.site.order <= 3
-        for last in repeated
-    ]
-    if not all(is_next):
+    lasts = (result.link for result in step.carried)
+    last = next((each for each in lasts if key(each.chain[0].node) == key(link.left.node)), None)
+    if last and last.site.section != link.site.section:
         return None
+    is_next = last and link.comes_after(last) and not step.carried[1:]
     judgement = claim(found)
     if judgement.verdict != "refuted" or not witnesses.is_typo(judgement.trial or found.trial):
         judgement = typo(step, found) or Judgement("unknown")
     elif unproved and not is_next:
         judgement = Judgement(
-            "unknown", f"The slip may be in either. {judgement.reason}", found.trial
+            "unknown", f"The slip may be here or there. {judgement.reason}", found.trial
         )
     lines = " and ".join(dict.fromkeys(f"line {result.line}" for result in step.carried))
     reason = f"it does not follow from {lines}. " * bool(lines) + judgement.reason

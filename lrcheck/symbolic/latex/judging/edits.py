@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 from lrcheck.symbolic.latex.roles.context import Context
 from lrcheck.symbolic.latex.syntax import conventions
-from lrcheck.symbolic.latex.syntax.nodes import Index, Node, factors, product, terms, total
+from lrcheck.symbolic.latex.syntax.nodes import NOTHING, Index, Node, factors, product, terms, total
 from lrcheck.symbolic.latex.syntax.scripts import LAYER
 
 Change = Callable[[Node], Node | None]
@@ -82,16 +82,29 @@ def _with_indices(name: Node, new: dict[int, Index]) -> Node:
 def _is_other(context: Context, old: Node, new: Node, edited: Node, other: Node) -> bool:
     """Whether the document shows that the two differ. If not, words may have made them one."""
     if old.text != new.text:
-        is_apart = any({old.text, new.text} <= names for names in context.usage.together)
+        if context.link.restates and _stem(old) != _stem(new):  # It may be a new definition.
+            return new.text in context.link.right.node.names and _differ(context, old, new)
         is_kept = old.text in edited.names | other.names
-        differ = is_apart or is_kept or _stem(old) == _stem(new)
-        return differ and old.text.lower() != new.text.lower()
+        return not _are_akin(old, new) and (is_kept or _differ(context, old, new))
     was, now = ({index.text for index in name.indices} for name in (old, new))
     if [index.above for index in old.indices] == [index.above for index in new.indices]:
-        equated = (case.subject for case in context.statements.cases if case.relation.text == "=")
+        equated = {case.subject for case in context.statements.cases if case.relation.text == "="}
         return not (was ^ now in equated and was - now - edited.letters)
     sums = (each for each in edited.find("sum") if new in each.nodes)  # Its index is lost.
     return was < now and any({each.text} == now - was for each in sums) and new in other.nodes
+
+
+def _differ(context: Context, one: Node, other: Node) -> bool:
+    """Whether one formula has both names, or they are in two layers."""
+    together = (one.names | other.names <= names for names in context.usage.together)
+    return _stem(one) == _stem(other) or any(together)
+
+
+def _are_akin(one: Node, other: Node) -> bool:
+    """Whether they differ as X and x do, or as μ and its estimate. A label is not its ŷ."""
+    short, long = sorted((one.text, other.text), key=len)
+    is_marked = long.startswith(f"{short}_") and _stem(one) != _stem(other)
+    return short.lower() == long.lower() or (is_marked and long not in conventions.OUTPUTS)
 
 
 def _stem(name: Node) -> str:
@@ -143,6 +156,20 @@ def structure(arrays: Set[str], tree: Node, other: Node) -> Iterator[Edit]:
     for at, part in enumerate(tree.parts):
         for edit in structure(arrays, part, other):
             yield edit._replace(tree=_with_part(tree, at, edit.tree))
+
+
+def ranges(context: Context, tree: Node, others: Sequence[Node]) -> Iterator[Edit]:
+    """A sum with the first or the last value that its index has in the formulas around it."""
+    known = [each for formula in others for each in formula.find("sum")]
+    for old in tree.find("sum"):
+        for at, end in ((1, "start"), (2, "end")):
+            for new in dict.fromkeys(each.parts[at] for each in known if each.text == old.text):
+                own = old.parts[at]
+                is_alias = own.kind == new.kind == "name" and not _differ(context, own, new)
+                if NOTHING not in (new, own) and new != own and not is_alias:
+                    edited = tree.rewritten(partial(_replaced, old, _with_part(old, at, new)))
+                    mend = f"the {end} that the sum over `{old.text}` has elsewhere"
+                    yield Edit(edited, "A range is wrong", mend)
 
 
 def _brackets(tree: Node) -> Iterator[Edit]:

@@ -3,9 +3,10 @@
 from dataclasses import replace
 from itertools import islice
 
-from lrcheck.symbolic.latex.judging.judgements import Judgement, claim, fault, provisos, values
+from lrcheck.symbolic.latex.judging.judgements import Judgement, claim, fault, provisos, source
 from lrcheck.symbolic.latex.judging.search import Finding, search
-from lrcheck.symbolic.latex.judging.typos import typo
+from lrcheck.symbolic.latex.judging.solutions import solution
+from lrcheck.symbolic.latex.judging.typos import typo, with_typo
 from lrcheck.symbolic.latex.judging.witnesses import is_typo
 from lrcheck.symbolic.latex.records import Verdict
 from lrcheck.symbolic.latex.roles import cues
@@ -17,7 +18,6 @@ from lrcheck.symbolic.latex.syntax.nodes import Node, likeliest
 ZERO = Node("number", "0")
 PREMISES = 2  # of the latest equations, that another may follow from
 SOLVABLE = 4  # likewise, that a solution may be put into
-NEXT = 2  # formulas on from an equation, at most, for one that comes straight after it
 
 
 def may_be_condition(link: Link) -> bool:
@@ -35,9 +35,8 @@ def equation(context: Context, found: Finding) -> Judgement:
         history.equations.append(link)
         return judged
     judged = claim(found)
-    is_open = judged.verdict != "refuted" or judged.needs_witness
-    if context.is_derived and not premises and not _is_zero(link) and is_open:
-        judged = typo(context, found) or judged
+    if context.is_derived and not premises and not _is_zero(link):
+        judged = with_typo(context, found, judged)
     if _is_supposed(link, found, judged.verdict, has_premise=bool(premises)):
         judged = Judgement("condition", "it holds only for some values")
     elif premises and judged.verdict != "unread":
@@ -50,26 +49,54 @@ def equation(context: Context, found: Finding) -> Judgement:
 
 def named_solution(context: Context) -> Judgement:
     """`ŵ = …` may solve an equation in w. It defines ŵ in any case."""
-    judged = _solution(context, _premises(context) or _stationary(context))
+    judged = solution(context, _premises(context) or _stationary(context))
     return judged or Judgement("definition", "it names a solution")
 
 
+def proof_from_equations(context: Context) -> Judgement | None:
+    """For a link of a chain, which may use an equation between its names that stands before it."""
+    names = context.reached(context.link.left.node, context.link.right.node)
+    for premise in _premises(context)[:1]:
+        left, right = (side.node.names - {"e"} for side in (premise.left, premise.right))
+        if left and right and left | right <= names:
+            return _proof(context, [premise])[0]
+    return None
+
+
+def _proof(context: Context, premises: list[Link]) -> tuple[Judgement | None, list[Finding]]:
+    """From one of them, with what was found under each."""
+    under = []
+    for premise in premises:
+        under.append(follows := search(_with_solutions(context, premise), premise, brief=True))
+        if follows.result == "holds" and follows.trial:
+            reason = provisos(follows.trial, source(premise))
+            return Judgement("proved", reason, follows.trial), under
+    return None, under
+
+
 def _stationary(context: Context) -> list[Link]:
-    """That the derivative just before it is 0, which authors often say only in words."""
+    """That the slope of a loss just before it is 0, which authors often say only in words."""
     link = context.link
-    for filed, result in reversed(context.history.results.items()):
+    if not link.is_first or link.relation != "=" or context.differentiates:
+        return []
+    for slope, result in reversed(context.history.results.items()):
         last = result.link
-        is_next = link.site.order - last.site.order <= NEXT and link.relation == "="
-        is_new = link.is_first and link.left.node != result.value and not context.differentiates
-        if filed.kind in ("derivative", "prime") and is_next and is_new:
+        is_new = link.comes_after(last) and link.left.node != result.value
+        if is_new and slope.kind == "derivative" and _may_be_minimised(context, slope):
             zero = replace(last.right, node=ZERO, latex="0")
             return [Link(last.right, zero, [last.right, zero])]
     return []
 
 
-def _source(premise: Link) -> str:
-    """How an explanation names it."""
-    return f"line {premise.right.line}" + " set to 0" * (premise.left.site is premise.site)
+def _may_be_minimised(context: Context, slope: Node) -> bool:
+    """Whether it is a first derivative, of a loss or of what no other name is made from."""
+    body, by = slope.parts
+    known = (each for kept in context.statements.definitions.values() for each in kept)
+    is_used = (
+        any(body.text in each.inputs for each in known) and body.text not in conventions.LOSSES
+    )
+    names = context.reached(context.link.left.node, context.link.right.node) | {context.link.solves}
+    return body.kind != "derivative" and not is_used and by.names <= names
 
 
 def _premises(context: Context) -> list[Link]:
@@ -87,12 +114,10 @@ def _premises(context: Context) -> list[Link]:
 
 def _consequence(context: Context, premises: list[Link]) -> Judgement | None:
     """A proof from one of them, or a refutation by the first."""
-    link, under = context.link, []
-    for premise in premises[:PREMISES]:
-        under.append(follows := search(_with_solutions(context, premise), premise, brief=True))
-        if follows.result == "holds" and follows.trial:
-            return Judgement("proved", provisos(follows.trial, _source(premise)), follows.trial)
-    solved = _solution(context, premises) if link.solves else None
+    proved, under = _proof(context, premises[:PREMISES])
+    if proved:
+        return proved
+    solved = solution(context, premises) if context.link.solves else None
     if not premises or (solved and solved.verdict == "proved"):
         return solved
     return _failure_to_follow(context, premises[0], under[0]) or solved
@@ -127,7 +152,7 @@ def _failure_to_follow(context: Context, premise: Link, found: Finding) -> Judge
         return None
     # Of an equation between vectors only one entry is assumed, so a counterexample is not enough.
     # A second condition often differs from the first by a factor: Σe = 0 and Σxe = 0.
-    is_next = link.site.order - premise.site.order <= NEXT
+    is_next = link.comes_after(premise)
     may_be_second = not is_next or all(map(_is_zero, (link, premise)))
     slip = found.trial.slip
     if (
@@ -135,13 +160,11 @@ def _failure_to_follow(context: Context, premise: Link, found: Finding) -> Judge
         and slip.kind not in ("name", "hypothesis")
         and (not may_be_second or is_typo(found.trial))
     ):
-        reason = f"it does not follow from {_source(premise)}. {fault(found.trial)}"
+        reason = f"it does not follow from {source(premise)}. {fault(found.trial)}"
         return Judgement("refuted", reason, found.trial)
-    mended = None if may_be_second else typo(found.trial.lowered.state.context, found, premise)
+    mended = typo(lowered.state.context, found, premise, only_ranges=may_be_second)
     if mended and mended.verdict == "refuted":
-        return mended._replace(
-            reason=f"it does not follow from {_source(premise)}. {mended.reason}"
-        )
+        return mended._replace(reason=f"it does not follow from {source(premise)}. {mended.reason}")
     return None
 
 
@@ -157,39 +180,3 @@ def _with_solutions(context: Context, premise: Link) -> Context:
     }
     history = replace(history, redefinitions=history.redefinitions | solutions)
     return Context(link, context.statements, context.usage, history)
-
-
-def _solution(context: Context, premises: list[Link]) -> Judgement | None:
-    """Whether `name = …` solves one of the equations, by putting it in."""
-    link, name = context.link, context.link.solves
-    given = context.reached(link.right.node)
-    own = [e for e in premises if name in context.reached(e.left.node, e.right.node) - given]
-    findings = []
-    for premise in own:
-        findings.append(found := search(_solved(context, premise), brief=bool(findings)))
-        if found.result == "holds" and found.trial:
-            reason = f"it solves {_source(premise)}. {provisos(found.trial)}"
-            return Judgement("proved", reason.strip(), found.trial)
-    if not own or any(found.result != "fails" for found in findings):
-        return None
-    # With a second unknown it may solve another equation, or need both.
-    premise, trial = own[0], findings[0].trial
-    names = context.reached(premise.left.node, premise.right.node)
-    others = names - {name, "e"} - given - context.statements.definitions.keys()
-    unknowns = {by.text for by in context.usage.words.differentiated} | conventions.PARAMETERS
-    is_alone = others <= conventions.SIZES | conventions.DATA and not (given & unknowns and own[1:])
-    is_next = link.site.order - premise.site.order <= NEXT
-    if trial and is_alone and is_next and premise not in context.history.unfounded:
-        reason = f"it does not solve {_source(premise)}. {values(trial)}"
-        return Judgement("refuted", reason, trial)
-    return None
-
-
-def _solved(context: Context, premise: Link) -> Context:
-    """The premise, with the unknown defined by the step."""
-    link, name = context.link, context.link.solves
-    unknown = replace(likeliest(link.left.node), text=name, bold=False)
-    site = replace(premise.site, order=premise.site.order - 1)
-    value = {name: [Definition(unknown, link.right.node, site, link.right.line)]}
-    history = replace(context.history, redefinitions=context.history.redefinitions | value)
-    return Context(premise, context.statements, context.usage, history)

@@ -7,6 +7,7 @@ the variables: one side has some that the other lacks.
 import re
 
 from lrcheck.symbolic.latex.judging import hypotheses
+from lrcheck.symbolic.latex.judging.rounding import is_beyond_rounding
 from lrcheck.symbolic.latex.judging.trials import Trial
 from lrcheck.symbolic.latex.lowering.blocks import spelt
 from lrcheck.symbolic.latex.lowering.steps import Lowered
@@ -64,7 +65,8 @@ def doubt(trial: Trial) -> str:
 def inexact(trial: Trial) -> str:
     """Why the step may not be meant to the letter, or for all values, or ""."""
     context, (left, right) = trial.lowered.state.context, variables(trial.lowered)
-    if any("." in n.text for n in context.nodes if n.kind == "number") and not (left and right):
+    has_decimals = any("." in n.text for n in context.nodes if n.kind == "number")
+    if has_decimals and not (left and right) and (left or right or not is_beyond_rounding(trial)):
         return "its numbers may be rounded"
     text = f"{context.link.left.latex} {context.link.right.latex}"
     if _LOG.search(text) and (not (left or right) or _BASE.search(text)):
@@ -73,9 +75,17 @@ def inexact(trial: Trial) -> str:
         return "an inequality may rest on conditions that are stated in words"
     if _is_outside_domain(trial):
         return "it is not said where its logarithms are real"
+    if context.dependences and _keeps_one_term(context):
+        return "words may say that the other terms of its sum are 0"
     if _is_one_branch(trial):
         return "it may be meant for one branch of a function that has several"
     return _hedge(trial)
+
+
+def _keeps_one_term(context: Context) -> bool:
+    """Whether a sum on the left gives way to an index that only the right side has."""
+    left, right = context.link.left.node, context.link.right.node
+    return any(left.find("sum")) and bool(right.letters - left.letters)
 
 
 def _is_one_branch(trial: Trial) -> bool:

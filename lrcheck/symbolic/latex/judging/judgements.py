@@ -7,6 +7,7 @@ from lrcheck.symbolic.latex.judging.search import Finding
 from lrcheck.symbolic.latex.judging.trials import Trial
 from lrcheck.symbolic.latex.judging.witnesses import is_mended, is_typo
 from lrcheck.symbolic.latex.records import Verdict
+from lrcheck.symbolic.latex.roles.statements import Link
 
 
 class Judgement(NamedTuple):
@@ -66,3 +67,8 @@ def provisos(trial: Trial, *premises: str) -> str:
         outcome.verdict == "proved" and outcome.explanation.removesuffix(outcome.assumed).strip(),
     ]
     return " ".join(sentence for sentence in sentences if isinstance(sentence, str) and sentence)
+
+
+def source(premise: Link) -> str:
+    """How an explanation names an equation. One that only words state has no site of its own."""
+    return f"line {premise.right.line}" + " set to 0" * (premise.left.site is premise.site)

@@ -4,8 +4,7 @@ The edit is made before the step is read, so it is also found where the typo spo
 in ∂L/∂b = ∂L/∂z · ∂z/∂w.
 """
 
-from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from heapq import merge
 from itertools import chain, islice
@@ -20,16 +19,26 @@ from lrcheck.symbolic.latex.judging.trials import Trials
 from lrcheck.symbolic.latex.lowering.blocks import spelt
 from lrcheck.symbolic.latex.lowering.steps import lower
 from lrcheck.symbolic.latex.roles.context import Context
-from lrcheck.symbolic.latex.roles.history import key
-from lrcheck.symbolic.latex.roles.statements import Link, is_head
-from lrcheck.symbolic.latex.syntax.nodes import Node, factors, terms
+from lrcheck.symbolic.latex.roles.statements import Link
+from lrcheck.symbolic.latex.syntax.nodes import Node
 
 SECONDS = 2.0  # of processor time, for the edits of a step
 MAX_EDITS = 150  # Most are passed over in 3 ms, and each that is tried takes some 30 ms.
 MAX_READINGS = 4  # of an edited step, among which is looked for one that fits
 
 
-def typo(context: Context, found: Finding, premise: Link | None = None) -> Judgement | None:
+def with_typo(context: Context, found: Finding, judgement: Judgement) -> Judgement:
+    """The judgement, unless a typo says more. What moves an unwritten index is a transpose."""
+    if judgement.verdict == "refuted" and not judgement.needs_witness:
+        slip = judgement.trial and judgement.trial.slip
+        if not slip or slip.kind != "index" or any(node.indices for node in context.nodes):
+            return judgement
+    return typo(context, found) or judgement
+
+
+def typo(
+    context: Context, found: Finding, premise: Link | None = None, *, only_ranges: bool = False
+) -> Judgement | None:
     """The judgement on a step that was not proved, if an edit mends it."""
     link = context.link
     if link.relation != "=" or not (found.is_misfit or found.result in ("fails", "doubtful")):
@@ -39,7 +48,8 @@ def typo(context: Context, found: Finding, premise: Link | None = None) -> Judge
     trials = Trials(SECONDS)
     picks = found.trial.lowered.state.reading.picks if found.trial else {}
     step = link.between(link.left.node.chosen(picks), link.right.node.chosen(picks))
-    for edit, edited in islice(_edits(context.at(step), found, premise), MAX_EDITS):
+    others = () if only_ranges else edited_steps(context.at(step), found, premise)
+    for edit, edited in islice(chain(_ranges(context.at(step), premise), others), MAX_EDITS):
         if trials.seconds_left() < 0:
             break
         if _holds(context.at(edited), trials, premise):
@@ -49,14 +59,41 @@ def typo(context: Context, found: Finding, premise: Link | None = None) -> Judge
                 evidence = values(found.trial)
             cause = f"{edit.fault}: the step holds with {edit.mend}."
             if edited.right.node == step.right.node and not link.is_first:
-                cause = f"{edit.fault}: the next step holds only with {edit.mend}."
+                cause = f"{edit.fault}: the next step holds with {edit.mend}."
                 reason = f"it holds once line {link.left.line} is mended"
                 return Judgement("unknown", reason, found.trial, slip_before=f"{cause} {evidence}")
             return Judgement("refuted", f"{cause} {evidence}", found.trial, is_witnessed=True)
     return None
 
 
-def _edits(context: Context, found: Finding, premise: Link | None) -> Iterator[tuple[Edit, Link]]:
+def wrong_solution(context: Context, found: Finding, put: Callable[[Context], Context]) -> str:
+    """The typo in `name = …`, if an edit lets it solve the equation that it is `put` into."""
+    link, trials = context.link, Trials(SECONDS)
+    if not found.is_misfit and found.result != "fails":
+        return ""
+    step = link.between(link.left.node.plain, link.right.node.plain)
+    candidates = edited_steps(context.at(step), Finding("fails"), put(context).link)
+    for edit, edited in islice(candidates, MAX_EDITS):
+        if trials.seconds_left() < 0:
+            break
+        if edited.left.node == step.left.node and _holds(put(context.at(edited)), trials, None):
+            return f"{edit.fault}: it does with {edit.mend}."
+    return ""
+
+
+def _ranges(context: Context, premise: Link | None) -> Iterator[tuple[Edit, Link]]:
+    link = context.link
+    left, right = link.left.node, link.right.node
+    given = context.reach(premise.left.node.plain, premise.right.node.plain) if premise else []
+    for edit in () if link.restates else edits.ranges(context, right, given or context.reach(left)):
+        yield edit, link.between(left, edit.tree)
+    for edit in edits.ranges(context, left, given):
+        yield edit, link.between(edit.tree, right)
+
+
+def edited_steps(
+    context: Context, found: Finding, premise: Link | None
+) -> Iterator[tuple[Edit, Link]]:
     """Each with the step after it. One that only repeats a known formula may be an analogy."""
     link = context.link
     left, right, at = link.left.node, link.right.node, link.chain.index(link.right)
@@ -68,14 +105,20 @@ def _edits(context: Context, found: Finding, premise: Link | None) -> Iterator[t
     in_doubt = not trial or found.reason or doubt(trial) or trial.lowered.state.reading.rival
 
     ranks = trial.lowered.state.learnt.ranks if trial else {}
-    arrays = {name for name in context.names if ranks.get(name) or context.usage.rank(name)}
+    arrays = {
+        name
+        for name in context.names
+        for each in context.reached(Node("name", name))
+        if ranks.get(each) or context.usage.rank(each)
+    }
 
     def of(tree: Node, other: Node) -> Iterator[Edit]:
         shapes = edits.structure(arrays, tree, other) if _may_reshape(context, found) else ()
         lettered = edits.letters(context, tree, other, [*beyond, *given], sure=not in_doubt)
         costed = (edit._replace(cost=0 if found.is_misfit else 1) for edit in shapes)
         for edit in merge(costed, lettered, key=lambda edit: edit.cost):
-            if edit.tree not in (other, *known) and _idle(edit.tree) <= _idle(tree):
+            is_repeat = edit.tree in known or (edit.tree == other and not context.carried)
+            if not is_repeat and _idle(edit.tree) <= _idle(tree):
                 known.append(edit.tree)
                 yield edit
 
@@ -128,44 +171,3 @@ def _holds(context: Context, trials: Trials, premise: Link | None) -> bool:
                 trial = trials.settle(lowered)
                 return trial.holds and not reservation(trial)
     return False
-
-
-def broken_chain_rule(context: Context) -> Judgement | None:
-    """A product of derivatives that does not cancel, and does with one other letter."""
-    link = context.link
-    step = link.between(link.left.node.plain, link.right.node.plain)
-    if link.relation != "=" or len(_cancelled(step)) != 2:
-        return None
-    for edit, edited in islice(_edits(context.at(step), Finding("fails"), None), MAX_EDITS):
-        if len(_cancelled(edited)) == 1 and (link.is_first or edited.left.node == step.left.node):
-            reason = f"{edit.fault}: the chain rule's factors cancel only with {edit.mend}"
-            return Judgement("refuted", reason, is_witnessed=True)
-    return None
-
-
-def _cancelled(link: Link) -> set[frozenset[tuple[Node, int]]]:
-    """What each term of a chain rule leaves above and below the line. Empty for another step."""
-    products = [slopes for side in (link.left, link.right) for slopes in _products(side.node)]
-    every = [slope for slopes in products for slope in slopes]
-    if len(every) == len(products) or not all(
-        slope.kind == "derivative" and all(map(is_head, slope.parts)) for slope in every
-    ):
-        return set()
-    found = set()
-    for slopes in products:
-        powers = Counter(key(slope.parts[0]) for slope in slopes)
-        powers.subtract(key(slope.parts[1]) for slope in slopes)
-        found.add(frozenset((name, power) for name, power in powers.items() if power))
-    return found
-
-
-def _products(node: Node) -> list[list[Node]]:
-    """The factors of each term, whatever it is summed over."""
-    if node.kind in ("sum", "transpose"):
-        return _products(node.parts[0])
-    if node.kind == "add":
-        return [each for _, term in terms(node) for each in _products(term)]
-    if node.kind != "mul" or "/" in node.text:
-        return [[node]]
-    parts = [_products(part) for _, part in factors(node)]
-    return [[node]] if any(part[1:] for part in parts) else [[n for (p,) in parts for n in p]]

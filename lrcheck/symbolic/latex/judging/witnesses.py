@@ -6,6 +6,7 @@ equal; or each role that the reading guessed is one that a proved step relies on
 
 import re
 from collections import Counter
+from itertools import pairwise
 
 from lrcheck.symbolic.latex.judging.evidence import variables
 from lrcheck.symbolic.latex.judging.trials import Trial
@@ -45,7 +46,7 @@ def is_mended(trial: Trial) -> bool:
     if mended == _symbols(definition):
         return False  # It may be a new definition, with another sign or scale.
     if state.context.is_derived or trial.lowered.premise:
-        return _POWER_OF_ONE.sub("", slip.right) != slip.left
+        return bool(state.context.carried) or _POWER_OF_ONE.sub("", slip.right) != slip.left
     # Any equation holds once its sides are made the same: x² = x is no slip for x² = x·x.
     changed = (mended - written) + (written - mended)
     if slip.kind == "factor" and all(symbol[0] in "/0123456789" for symbol in changed):
@@ -83,7 +84,7 @@ def rival(trial: Trial) -> str:
     """What else, besides a slip or a wrong guess, would explain the counterexample."""
     state = trial.lowered.state
     context, link = state.context, state.context.link
-    if context.verdict_before in ("unknown", "unread"):
+    if context.verdict_before in ("unknown", "unread") and context.names - {"e"}:
         return "the slip may be in the line before"
     if link.relation != "=":
         return "an inequality may rest on conditions that are stated in words"
@@ -102,6 +103,8 @@ def rival(trial: Trial) -> str:
     }
     if square := state.square - described:
         return f"the square matrix `{min(square)}` may have a property that is said in words"
+    if lost := _gram_products(link.left.node) - _gram_products(link.right.node):
+        return f"words may say that `{min(lost)}` is orthonormal"
     if not (link.solves or context.is_derived) or link.restates:
         return "it may be an equation or a definition, and no identity"
     roots = [state.block.free[i].root for i in link.left.node.letters & state.block.free.keys()]
@@ -114,6 +117,19 @@ def rival(trial: Trial) -> str:
         if earlier is not link and context.reached(earlier.left.node, earlier.right.node) <= names:
             return f"it may rest on line {earlier.right.line}"
     return ""
+
+
+def _gram_products(side: Node) -> Counter[str]:
+    """How often each name stands beside its own transpose, in a formula with no derivative."""
+    if any(side.find("derivative")):
+        return Counter()
+    pairs = (pair for node in side.plain.find("mul") for pair in pairwise(node.parts))
+    return Counter(
+        one.text
+        for pair in pairs
+        for one, other in (pair, pair[::-1])
+        if one.kind == "name" and other == Node("transpose", "", (one,))
+    )
 
 
 def _dependent(state: State) -> str:

@@ -159,7 +159,11 @@ def _with_arguments(state: State, node: Node, definition: Definition) -> Node:
         ]
         chosen = state.reading.choose(f"argument of {node.text}", list(dict.fromkeys(options)))
         return replace(node, parts=chosen)
+    inputs = state.context.reached(definition.body)
     if len(node.parts) == len(parameters):
+        for parameter, argument in zip(parameters, node.parts, strict=True):
+            if likeliest(argument).kind not in ("name", "number") and not parameter.names & inputs:
+                raise Misfit(f"`{node.text}` is defined only at one argument")  # As E(x) = μ is.
         by_name = {part.text: part for part in node.parts}
         swapped = [p.text for p in parameters] != list(by_name) and by_name.keys() == {
             p.text for p in parameters
@@ -167,7 +171,7 @@ def _with_arguments(state: State, node: Node, definition: Definition) -> Node:
         if swapped and state.reading.decide("arguments by name", likely=True):
             return replace(node, parts=tuple(by_name[p.text] for p in parameters))
         return node
-    inputs = state.context.reached(definition.body, definition.head)
+    inputs |= state.context.reached(definition.head)
     if not is_head(node) or (node.parts and not any(part.text in inputs for part in node.parts)):
         raise Misfit(f"`{node.text}` is not defined as a function of these arguments")
     # The arguments only say what it depends on, and for which example.

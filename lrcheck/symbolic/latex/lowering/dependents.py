@@ -47,16 +47,14 @@ def dependences(context: Context) -> dict[str, list[Node]]:
 
 
 def _untied(context: Context, body: Node, by: Node) -> list[str]:
-    """The one name through which a formula can depend on a variable that it does not hold."""
-    names = context.reached(body)
-    free = {name for name in names if not context.is_defined(name)} - {"e"}
-    free -= (
-        conventions.DATA
-        | conventions.SCALARS
-        | conventions.PARAMETERS
-        | context.usage.words.functions
-    )
-    return list(free) if len(free) == 1 and not names & context.reached(by) else []
+    """The one name through which a formula can depend on a variable that no such formula holds."""
+    bodies = (node.parts[0] for node in context.nodes if node.kind == "derivative")
+    if context.reached(body, *bodies) & context.reached(by):
+        return []
+    constants = {"e", *conventions.DATA, *conventions.SCALARS, *conventions.PARAMETERS}
+    names = context.reached(body) - constants - context.usage.words.functions
+    free = [name for name in names if not context.is_defined(name)]
+    return [] if free[1:] else free
 
 
 def dependent(state: State, node: Node, scope: Scope) -> Tensor | None:

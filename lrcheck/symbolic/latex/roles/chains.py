@@ -21,6 +21,7 @@ from lrcheck.symbolic.latex.text.tokens import Token, flatten, nest, source_of, 
 _HEADING = re.compile(r"^[ \t>]*#{1,6} .*|^.+\n[=-]{3,}$", re.MULTILINE)
 _SENTENCE_END = re.compile(r"[.?!][*_)]*\s|[。？！]|\n[ \t>]*(?:\n|[-*+] |\d+\. )")
 _BARE_SUM = re.compile(r"\\sum\s*(\^\{?2\}?\s*)?[})]")  # as a name for a denominator
+_MATRIX_SIGMA = re.compile(r"\\Sigma\}?(_\w|_\{\w+\})?\s*(\^\{?-|\\right|[|=),]|V|$)")
 _DEFINED_WORD = re.compile(
     r"(?<![A-Za-z\\_^])([A-Za-z]{3,}) ?\}?(?:[_^]\S+|\([^()]*\))?\s*&?\s*:?="
 )
@@ -73,6 +74,7 @@ def outline(source: Source) -> Outline:
     """The chains of a document, with the tree of each side."""
     words = {word for passage in source.passages for word in _DEFINED_WORD.findall(passage.latex)}
     words |= {r"\sum" for passage in source.passages if _BARE_SUM.search(passage.latex)}
+    words |= {r"\Sigma" for passage in source.passages if _MATRIX_SIGMA.search(passage.latex)}
     follower = _Follower(words, source.places)
     for number, passage in enumerate(source.passages):
         follower.read(number, passage)

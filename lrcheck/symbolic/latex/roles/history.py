@@ -1,6 +1,6 @@
 """What the steps so far have settled."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from lrcheck.symbolic.latex.roles.chains import Side, Site
@@ -45,6 +45,8 @@ class History:
     def record(self, link: Link, verdict: str, *, is_general: bool, is_opaque: bool) -> None:
         self.verdicts[link.site] = verdict
         self.lone_marks |= link.left.lone_marks | link.right.lone_marks
+        if verdict == "proved" and self.equations and self.equations[-1].right is link.left:
+            self.equations.append(replace(link, left=self.equations[-1].left))  # 0 = a = b
         self._record_names(link, verdict, is_opaque=is_opaque)
         self._record_result(link, verdict, is_general=is_general)
 

@@ -29,7 +29,7 @@ def told_apart(chains: Sequence[Sequence[Node]]) -> list[list[Node]]:
         head = chain[0].plain
         calls = (call for body in chain[1:2] for call in body.find("call"))
         if head.kind == "call" and not head.letters:
-            joint |= {call.text for call in calls if call.text == head.text and call.letters}
+            joint |= {head.text for call in calls if call.letters and call.names == head.names}
         found.append([tree.rewritten(named) if uses or joint else tree for tree in chain])
     return found
 

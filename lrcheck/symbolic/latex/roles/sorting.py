@@ -3,7 +3,7 @@
 from dataclasses import replace
 from itertools import pairwise
 
-from lrcheck.symbolic.latex.roles import cues
+from lrcheck.symbolic.latex.roles import backward, cues
 from lrcheck.symbolic.latex.roles.chains import Outline, Side
 from lrcheck.symbolic.latex.roles.statements import (
     Case,
@@ -15,7 +15,7 @@ from lrcheck.symbolic.latex.roles.statements import (
 )
 from lrcheck.symbolic.latex.syntax import conventions
 from lrcheck.symbolic.latex.syntax.ellipses import differences
-from lrcheck.symbolic.latex.syntax.nodes import NOTHING, ONE, Node, either, likeliest
+from lrcheck.symbolic.latex.syntax.nodes import NOTHING, ONE, Node, likeliest
 from lrcheck.symbolic.latex.syntax.vocabulary import TWO
 from lrcheck.symbolic.latex.text.tokens import flatten
 
@@ -119,7 +119,10 @@ class _Sorter:
             return False
         if "=>" in link.site.lead and link.is_first and not right.names - {"e"}:
             return False
-        if self._names_the_left(link, left, right):
+        if link.is_first and (slope := backward.claim(link, self.found, self.words)):
+            self._claim(slope)
+            self._define(left, link.right)
+        elif self._names_the_left(link, left, right):
             self._define(right, link.left)
         elif link.is_first and earlier and is_head(left) and link.right.relation != "≈":
             if cues.DEFINES.search(link.site.lead) or link.right.relation in (":=", "<-"):
@@ -134,9 +137,6 @@ class _Sorter:
         elif self._is_new(link, left):
             if unknown := self._solved(link, left):
                 self._claim(replace(link, solves=unknown))
-            elif link.is_first and (slope := self._slope(left, right)):
-                head = replace(link.left, node=slope)
-                self._claim(Link(head, link.right, [head, link.right]))
             if unknown != left.text:
                 self._define(left, link.right)
         elif link.is_first and (inverse := self._inverse(left, link.right.node)):
@@ -149,25 +149,11 @@ class _Sorter:
 
     def _is_unknown(self, head: Node, formula: Node) -> bool:
         """Whether nothing else defines it, and the formula could."""
-        known = self.ever_defined | conventions.DATA | self.found.reach(formula.names)
-        return head.text not in known and not self._latest(head) and not is_head(formula)
-
-    def _slope(self, left: Node, right: Node) -> Node | None:
-        """What dz is, in the convention of Ng's course. For Z or A it may be m times that."""
-        name = left.text.removeprefix("d")
-        if (
-            name.partition("@")[0].partition("_")[0]
-            not in {n.partition("_")[0] for n in self.words.differentials}
-            or left.text == name
-            or right.kind == "derivative"
-        ):
-            return None
-        defined = (self._latest(Node("name", loss)) for loss in conventions.LOSSES)
-        losses = sorted((d for d in defined if d), key=lambda d: -d.site.order)
-        by = replace(left, text=name)
-        slopes = [Node("derivative", "", (Node("name", d.head.text), by)) for d in losses]
-        scaled = [Node("mul", "  ", (Node("name", "m"), slope)) for slope in slopes]
-        return either("loss", *slopes, *scaled * (name[0] in "ZAza")) if slopes else None
+        inputs = self.found.reach(formula.names)
+        is_known = head.text in self.ever_defined | conventions.DATA | inputs or self._latest(head)
+        is_event = head.text.partition("_")[0] in conventions.PROBABILITIES
+        fits = is_event or head.names - {head.text} <= inputs
+        return fits and not is_known and not is_head(formula)
 
     def _inverse(self, left: Node, right: Node) -> Node | None:
         """The definition of L in `log L = …`, and of R in `R² = …`."""

@@ -29,6 +29,10 @@ class Link:
     def is_first(self) -> bool:
         return self.left is self.chain[0]
 
+    def comes_after(self, earlier: "Link") -> bool:
+        """Whether no other formula stands between the two."""
+        return self.site.order - earlier.site.order <= 2  # Each side has a number.
+
     def between(self, left: Node, right: Node) -> "Link":
         """The same link with other formulas."""
         new = {

@@ -98,8 +98,7 @@ class Usage:
                 self.differentiated |= inner.names
             if node.kind == "derivative" and inner.kind == "name":
                 self.dependents.add(inner.text)
-                self.together.add(node.names)
-            elif not any(node.find("derivative", "prime")):
+            if not any(node.find("derivative", "prime")):
                 self.together.add(node.names)
             for a, b in pairwise(node.parts if node.kind == "mul" else ()):
                 if a == Node("name", "X") and b.text in conventions.WEIGHTS:

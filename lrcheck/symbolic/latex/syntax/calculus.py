@@ -1,5 +1,6 @@
 """The ways to write a derivative, and what stands below and above a Σ."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -18,6 +19,7 @@ from lrcheck.symbolic.latex.syntax.nodes import (
 from lrcheck.symbolic.latex.syntax.vocabulary import TWO, bound_letters
 
 _MARKS = (Node("sign", "∂"), Node("name", "d"), Node("name", "delta"))
+_MARK = re.compile("[∂∇d]|Delta")  # or a name that starts with one
 Range = tuple[str, Node, Node]  # an index, its first value, and an index that is left out
 
 
@@ -42,13 +44,16 @@ def derivative_in(fraction: Node) -> tuple[Node, list[Node]] | None:
 
 
 def lone_marks(tree: Node) -> list[Node]:
-    """The fractions that have a ∂ on one side of the line, and no mark on the other."""
+    """The fractions that have a ∂ on one side of the line, and no mark on the other.
+
+    In ∂/m it may be a learning rate, and in ∂f/f a differential.
+    """
     found = []
     for fraction in tree.find("fraction"):
         for marked, other in (fraction.parts, fraction.parts[::-1]):
             starts = factors(marked)[0][1] == _MARKS[0] and _MARKS[0] not in marked.parts[1:]
-            is_bare = not any(node in _MARKS or node.text in ("Delta", "∇") for node in other.nodes)
-            is_variable = other.names - conventions.SIZES  # ∂/m may be a learning rate.
+            is_bare = not any(_MARK.match(node.text) for node in other.nodes)
+            is_variable = other.names - conventions.SIZES and marked.parts[1:] != (other,)
             found += [fraction] * bool(starts and is_bare and is_variable)
     return found
 

@@ -43,7 +43,11 @@ def _unexpected(token: Token) -> Unreadable:
     if token.kind == "prose":
         return Unreadable("there are words inside the formula")
     known = (problem for signs, problem in _UNSUPPORTED.items() if token.text in signs.split())
-    place = "is not supported" if token.text[1:].isalpha() else "cannot stand here"
+    place = (
+        "is not supported, or is a macro from another file"
+        if token.text[1:].isalpha()
+        else "cannot stand here"
+    )
     return Unreadable(next(known, f"`{token.text}` {place}"))
 
 

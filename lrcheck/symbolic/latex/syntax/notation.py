@@ -174,11 +174,9 @@ class Notation:
         as_value = base.text in self.words.values and len(items) == 1 and not primes
         if not as_value or (known and items[0].kind != "add"):
             return called
-        return either(
-            f"call {base.text}",
-            called,
-            product([(" ", self.meaning(n)) for n in (node, following)]),
-        )
+        readings = called, product([(" ", self.meaning(n)) for n in (node, following)])
+        is_factor = base.text in self.words.heads and items[0].kind == "add"  # As in h(1 − z).
+        return either(f"call {base.text}", *readings[:: -1 if is_factor else 1])
 
     def _function(self, name: str, marks: Sequence[Script], *arguments: Node) -> Node:
         node = Node("function", name, arguments)

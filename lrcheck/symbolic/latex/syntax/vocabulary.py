@@ -45,6 +45,7 @@ class Vocabulary:
             - {"x"}
         )
         self.differentials = {name for tree in trees if (name := differential(factors(tree)))}
+        self.differentials |= self.heads if self.differentials else set()
         self.functions |= {name for head in heads if (name := _defined_function(head))}
         self.functions |= self._applied - self.values
         self.indices = self._indices()

@@ -59,7 +59,7 @@ class _Tidier:
             yield from self._nested(token, bold=self.bold)
         elif token.kind == "letter" and token.text.isascii():
             yield from self._letters(token)
-        elif token.text in (r"\Sigma", "Σ") and self._range_follows():
+        elif token.text in (r"\Sigma", "Σ") and (self._range_follows() or self._terms_follow()):
             yield token._replace(kind="sign", text=r"\sum")
         elif token.text == r"\sum" and token.text in self.words and not self._operand_follows():
             yield token._replace(kind="letter", text="Sigma")
@@ -112,9 +112,17 @@ class _Tidier:
         """Whether the next script is like that of Σ_{i=1}, or of Σ_i^n."""
         mark, script, after, end = [*self.pending[:-5:-1], *[Token("sign", "")] * 4][:4]
         is_end = after.text == "^" and all(
-            t.text not in "-T2" and t.kind != "sign" for t in flatten([end])
+            t.text not in "-T2" and (t.kind != "sign" or t.text == "_") for t in flatten([end])
         )
         return mark.text == "_" and (is_end or _has_relation(script.inside))
+
+    def _terms_follow(self) -> bool:
+        """Whether a formula in its index follows, in a document that has no matrix Σ."""
+        flat = [token.text for token in flatten(self.pending[::-1])]
+        letters, rest = ([flat[1]], flat[2:]) if flat[1:] and flat[0] == "_" else ("ij", flat)
+        term = list(takewhile(lambda text: SIGNS.get(text, text) not in RELATIONS, rest))
+        is_operand = term[:1] and SIGNS.get(term[0], term[0]) not in (*"+-*/^_'|)]ijk", r"\right")
+        return bool(is_operand and set(letters) & set(term)) and r"\Sigma" not in self.words
 
     def _operand_follows(self) -> bool:
         first, *others = [SIGNS.get(t.text, t.text) for t in flatten(self.pending[:-3:-1])] or ["~"]

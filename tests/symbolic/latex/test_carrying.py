@@ -27,9 +27,20 @@ def test_a_result_for_one_case_is_not_used_at_other_indices(verdicts):
     assert "proved" not in verdicts(page("", case, case.replace("j", "i")))
 
 
+@pytest.mark.parametrize(("letter", "times"), [("o", ""), ("o", "2 "), ("i", "")])
+def test_a_stated_result_for_one_entry_proves_nothing_of_another(verdicts, letter, times):
+    stated = rf"\frac{{dJ}}{{du_{letter}}} = (s_{letter} - 1) v"
+    assert "proved" not in verdicts(
+        page("", stated, rf"{times}\frac{{dJ}}{{du_k}} = {times}(s_k - 1) v")
+    )
+
+
 def test_a_sum_keeps_its_own_index_when_a_result_is_used_at_that_letter(verdicts):
     result = r"\frac{dL}{du_j} = \sum_k A_{jk} v_k"
-    right, wrong = r"\frac{dL}{du_k} = \sum_j A_{kj} v_j", r"\frac{dL}{du_k} = \sum_k A_{kk} v_k"
+    right, wrong = (
+        r"2 \frac{dL}{du_k} = 2 \sum_j A_{kj} v_j",
+        r"2 \frac{dL}{du_k} = 2 \sum_k A_{kk} v_k",
+    )
     assert verdicts(page("", result, right))[-1] == "proved"
     assert verdicts(page("", result, wrong))[-1] != "proved"
 

@@ -7,6 +7,7 @@ from lrcheck.symbolic.latex.roles.history import Result, key
 from lrcheck.symbolic.latex.roles.statements import Definition, Link, is_head
 from lrcheck.symbolic.latex.syntax.nodes import BINDERS, Index, Node
 
+_RUNNING = set("ijklmn")
 _CHANGING = ("derivative", "prime", "at", "limit", "call")  # A part of these is no constant.
 
 
@@ -47,7 +48,8 @@ class _Carrier:
             if node.kind == "either" or is_head(node) or not node.names or key(node) in kept:
                 return None
             for filed, result in self._results(key(node)):
-                if (letters := _matched(filed, key(node))) is not None and self._is_current(result):
+                letters = _matched(filed, key(node))
+                if letters is not None and self._holds_at(result, letters, node):
                     self.used.append(result)
                     return self._put(_renamed(result.value, letters), kept | {key(node), filed})
             return None
@@ -61,6 +63,16 @@ class _Carrier:
         own = [(wanted, results[wanted])] if wanted in results else []
         general = [pair for pair in reversed(results.items()) if is_slope and pair[1].is_general]
         return [(filed, result) for filed, result in own + general if is_slope or result.refuted]
+
+    def _holds_at(self, result: Result, letters: dict[str, str], node: Node) -> bool:
+        """A result that is only stated may be for one entry, as ∂J/∂uₒ is for the true class.
+
+        So only its running indices change, and a formula for other indices is a new claim.
+        """
+        changed = {old for old, new in letters.items() if old != new}
+        is_restated = node is self.context.link.left.node
+        is_special = changed and not result.is_proved and (is_restated or changed - _RUNNING)
+        return not is_special and self._is_current(result)
 
     def _is_current(self, result: Result) -> bool:
         """Whether nothing that it is about has been defined again since."""

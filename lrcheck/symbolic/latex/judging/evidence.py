@@ -7,8 +7,10 @@ the variables: one side has some that the other lacks.
 import re
 
 from lrcheck.symbolic.latex.judging import hypotheses
+from lrcheck.symbolic.latex.judging.rounding import is_beyond_rounding
 from lrcheck.symbolic.latex.judging.trials import Trial
 from lrcheck.symbolic.latex.lowering.blocks import spelt
+from lrcheck.symbolic.latex.lowering.steps import Lowered
 from lrcheck.symbolic.latex.roles import cues
 from lrcheck.symbolic.latex.roles.context import Context
 from lrcheck.symbolic.latex.syntax import conventions
@@ -16,15 +18,15 @@ from lrcheck.symbolic.latex.syntax import conventions
 _ONE_TERM = "it seems to be about one term of a sum"
 _LOG = re.compile(r"log(?!\s*_)")
 _BASE = re.compile(r"ln\W*(2|10)\b")  # beside a log, which then has another base than ln
-_BRANCHES = re.compile(r"\b(max|min|abs|sign)\(| if ")
+_BRANCHES = re.compile(r"\b(max|min|abs|sign)\(| if (?:(?! else ).)*[<>]")
 
 
-def variables(trial: Trial) -> tuple[set[str], set[str]]:
+def variables(lowered: Lowered) -> tuple[set[str], set[str]]:
     """Those of each side, with every definition written out."""
-    block = trial.lowered.state.block
+    block = lowered.state.block
     left, right = (
         block.reached(text) & block.variables.keys() - block.sizes
-        for text in (trial.lowered.left, trial.lowered.right)
+        for text in (lowered.left, lowered.right)
     )
     return left, right
 
@@ -32,7 +34,7 @@ def variables(trial: Trial) -> tuple[set[str], set[str]]:
 def doubt(trial: Trial) -> str:
     """Why this counterexample may be none to what the author meant, or ""."""
     state = trial.lowered.state
-    left, right = variables(trial)
+    left, right = variables(trial.lowered)
     if (
         reason := state.reading.irrefutable
         or inexact(trial)
@@ -62,8 +64,9 @@ def doubt(trial: Trial) -> str:
 
 def inexact(trial: Trial) -> str:
     """Why the step may not be meant to the letter, or for all values, or ""."""
-    context, (left, right) = trial.lowered.state.context, variables(trial)
-    if any("." in n.text for n in context.nodes if n.kind == "number") and not (left and right):
+    context, (left, right) = trial.lowered.state.context, variables(trial.lowered)
+    has_decimals = any("." in n.text for n in context.nodes if n.kind == "number")
+    if has_decimals and not (left and right) and (left or right or not is_beyond_rounding(trial)):
         return "its numbers may be rounded"
     text = f"{context.link.left.latex} {context.link.right.latex}"
     if _LOG.search(text) and (not (left or right) or _BASE.search(text)):
@@ -72,9 +75,17 @@ def inexact(trial: Trial) -> str:
         return "an inequality may rest on conditions that are stated in words"
     if _is_outside_domain(trial):
         return "it is not said where its logarithms are real"
+    if context.dependences and _keeps_one_term(context):
+        return "words may say that the other terms of its sum are 0"
     if _is_one_branch(trial):
         return "it may be meant for one branch of a function that has several"
     return _hedge(trial)
+
+
+def _keeps_one_term(context: Context) -> bool:
+    """Whether a sum on the left gives way to an index that only the right side has."""
+    left, right = context.link.left.node, context.link.right.node
+    return any(left.find("sum")) and bool(right.letters - left.letters)
 
 
 def _is_one_branch(trial: Trial) -> bool:

@@ -5,7 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from lrcheck.symbolic.latex.errors import Unreadable
-from lrcheck.symbolic.latex.syntax import grammar
+from lrcheck.symbolic.latex.roles import homonyms
+from lrcheck.symbolic.latex.syntax import calculus, grammar
 from lrcheck.symbolic.latex.syntax.nodes import NOTHING, Node, either
 from lrcheck.symbolic.latex.syntax.notation import Notation
 from lrcheck.symbolic.latex.syntax.vocabulary import Vocabulary
@@ -20,6 +21,7 @@ from lrcheck.symbolic.latex.text.tokens import Token, flatten, nest, source_of, 
 _HEADING = re.compile(r"^[ \t>]*#{1,6} .*|^.+\n[=-]{3,}$", re.MULTILINE)
 _SENTENCE_END = re.compile(r"[.?!][*_)]*\s|[。？！]|\n[ \t>]*(?:\n|[-*+] |\d+\. )")
 _BARE_SUM = re.compile(r"\\sum\s*(\^\{?2\}?\s*)?[})]")  # as a name for a denominator
+_MATRIX_SIGMA = re.compile(r"\\Sigma\}?(_\w|_\{\w+\})?\s*(\^\{?-|\\right|[|=),]|V|$)")
 _DEFINED_WORD = re.compile(
     r"(?<![A-Za-z\\_^])([A-Za-z]{3,}) ?\}?(?:[_^]\S+|\([^()]*\))?\s*&?\s*:?="
 )
@@ -54,6 +56,7 @@ class Side:
     node: Node = NOTHING
     problem: str = ""  # why it has no tree
     unsure: bool = False  # whether only a gap or a line break told where it starts or ends
+    lone_marks: set[frozenset[str]] = field(default_factory=set)  # the names in each ∂a/b or a/∂b
 
     @property
     def line(self) -> int:
@@ -71,6 +74,7 @@ def outline(source: Source) -> Outline:
     """The chains of a document, with the tree of each side."""
     words = {word for passage in source.passages for word in _DEFINED_WORD.findall(passage.latex)}
     words |= {r"\sum" for passage in source.passages if _BARE_SUM.search(passage.latex)}
+    words |= {r"\Sigma" for passage in source.passages if _MATRIX_SIGMA.search(passage.latex)}
     follower = _Follower(words, source.places)
     for number, passage in enumerate(source.passages):
         follower.read(number, passage)
@@ -89,6 +93,10 @@ def outline(source: Source) -> Outline:
             side.node = either("layout", *readings) if readings else NOTHING
         except Unreadable as error:
             side.problem = str(error)
+    apart = homonyms.told_apart([[side.node for side in chain] for chain in found.chains])
+    for chain, nodes in zip(found.chains, apart, strict=True):
+        for side, node in zip(chain, nodes, strict=True):
+            side.node = node
     return found
 
 
@@ -103,7 +111,8 @@ def _trees(side: Side) -> list[Node]:
         except Unreadable as error:
             side.problem = side.problem or str(error)
     side.problem *= not trees
-    return trees
+    side.lone_marks = {lone.names for tree in trees[:1] for lone in calculus.lone_marks(tree)}
+    return [mended for tree in trees for mended in calculus.with_marks_mended(tree)]
 
 
 class _Follower:

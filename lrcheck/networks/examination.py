@@ -159,7 +159,8 @@ class _Examination:
         is_vouched = entry.function in ledger.known and not (is_open or ledger.is_inherited(entry))
         passes = [j.passed for j in ledger.judged if j.passed and self.terms.linear]
         sound = {site.source.function for passed in passes for site in passed.ran}
-        return replace(self.terms, is_vouched=is_vouched, settled={*self.terms.settled, *sound})
+        settled, is_known = {*self.terms.settled, *sound}, entry.function in ledger.known
+        return replace(self.terms, is_known=is_known, is_vouched=is_vouched, settled=settled)
 
     def _settles(self, judgement: Judgement) -> bool:
         """Enter it in the ledger, and say whether its entry needs no other plan."""
@@ -183,7 +184,11 @@ def _is_no_regression(judgement: Judgement) -> bool:
     """Whether it goes back through several products, or takes an upstream gradient and a cache."""
     bench, forms = judgement.run.bench, {a.form for a in judgement.run.reading.values()}
     is_layer = {Form.UPSTREAM, Form.RESULT} <= forms and not bench.script.has_updates
-    return is_layer or (bench.plan.entry.is_evident and bench.plan.entry.products > 2)
+    return (
+        is_layer
+        or bench.plan.is_layer
+        or (bench.plan.entry.is_evident and bench.plan.entry.products > 2)
+    )
 
 
 def _is_asked(routine: Routine, only: str | None) -> bool:

@@ -143,6 +143,7 @@ class Ledger:
         Then it is what ran, the other methods of its classes, and what calls it.
         """
         owners = {routine.owner for routine in self.routines if routine.function in self.known}
+        owners |= {r.owner for r, failed in self.failed.items() if failed.run.bench.plan.is_layer}
         ran = [routine for routine in self.routines if routine.function in self.known]
         deep = {routine for routine in ran if routine.transposes or len(routine.nodes) > 60}
         others = {

@@ -168,12 +168,13 @@ class Guesses:
         if name == routine.switch and routine is self.plan.entry:
             yield constant(self.plan.roles[number] is Role.BACKWARD)
             return
-        links = list(self._links.named(number, name))
+        links = [link for link in self._links.named(number, name) if self._fits(link, name)]
         yield from links
         yield from self._given(routine, name)
         written = [_written(w) for w in self._script.arguments(routine, name)][:2]
         is_plain = names.is_number(name) or names.is_count(name) or names.is_size(name)
         is_plain |= isinstance(default, bool | int | float | str) or bool(usage.texts)
+        is_plain &= default is not EMPTY or not self._must_be_upstream(number)
         others = [] if is_plain else list(self._links.others(number))
         if not (links or names.is_label(name) or default is not EMPTY):
             is_late = self.plan.roles[number] is Role.BACKWARD and number > self.plan.start
@@ -211,6 +212,27 @@ class Guesses:
         is_taken = bool(links) and (names.is_label(name) or len(routine.parameters) > 1)
         is_taken &= not names.is_prediction(name)
         yield from [a for a in others if not (is_taken and a.form is Form.UPSTREAM)] + written
+
+    def _must_be_upstream(self, number: int) -> bool:
+        """Whether a backward pass has one parameter, and no labels to start from."""
+        routine = self.plan.calls[number].routine
+        is_alone = names.is_backward(routine.name) and len(routine.parameters) == 1
+        return is_alone and not any(names.is_label(name) for _, name in self.plan.slots)
+
+    def _fits(self, link: Argument, name: str) -> bool:
+        """A size is passed on only under its own name."""
+        if link.form is not Form.SAME or link.detail[1] == name:
+            return True
+        return self.of(link.detail)[0].form not in (Form.SIZE, Form.SIZES)
+
+    def is_evident(self, slot: Slot, argument: Argument) -> bool:
+        """Whether the names show that this parameter takes that earlier value, or nothing else can."""
+        taken = self.plan.calls[slot[0]].routine.parameters
+        free = [p for p in taken if p.default is EMPTY and not names.is_number(p.name)]
+        free = [p.name for p in free if not any(self._links.named(slot[0], p.name))]
+        is_left = free == [slot[1]] and argument.form is not Form.SAME
+        is_left |= len(taken) == 1
+        return is_left or argument in self._links.named(*slot)
 
     def _given(self, routine: Routine | None, name: str) -> Iterator[Argument]:
         function = routine.function.__qualname__ if routine else ""

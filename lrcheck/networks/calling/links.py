@@ -26,7 +26,7 @@ class Links:
         if call.role is Role.BACKWARD and names.is_gradient(name):
             yield from self._upstream(number, name)
         yield from (link for text, link in results if "_" in text and name.endswith(f"_{text}"))
-        if _is_sizing(name) or names.is_number(name):
+        if names.is_size(name) or names.is_sizes(name) or names.is_number(name):
             return
         for kind in (names.is_cache, names.is_gradient, names.is_prediction, names.is_weight):
             if kind(name):
@@ -44,7 +44,7 @@ class Links:
             yield from by_role[Role.TRAIN] + by_role[Role.SETUP][-1:]
         for kind in (names.is_label, names.is_input):
             if kind(name) and not names.is_gradient(name):
-                data = (s for s in earlier if kind(s[1]) and not _is_sizing(s[1]))
+                data = (s for s in earlier if kind(s[1]))
                 yield from (Argument(Form.SAME, detail=slot) for slot in data)
 
     def _upstream(self, number: int, name: str) -> list[Argument]:
@@ -83,7 +83,3 @@ class Links:
             for part, text in [*parts, whole] if routine.returns else ():
                 found.append((text, Argument(Form.RESULT, detail=(index, part))))
         return sorted(found, key=lambda pair: not pair[0] and pair[1].detail[1] is None)
-
-
-def _is_sizing(name: str) -> bool:
-    return names.is_size(name) or names.is_sizes(name)

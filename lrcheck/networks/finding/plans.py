@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import Any
 
 from lrcheck.networks.finding import names
-from lrcheck.networks.finding.functions import Routine, is_update, mentioned, reached
+from lrcheck.networks.finding.functions import Routine, is_update, mentioned, of_member, reached
 from lrcheck.networks.finding.scripts import Script
 from lrcheck.program import syntax
 
@@ -62,6 +62,13 @@ class Plan:
     @cached_property
     def has_loss(self) -> bool:
         return any(_gives_loss(call.routine) for call in self.calls)
+
+    @cached_property
+    def is_layer(self) -> bool:
+        """Whether it goes forward and back through a class that never sees labels."""
+        taken = (p.name for r in of_member("", self.entry.owner) for p in r.parameters)
+        is_pair = Role.FORWARD in self.roles and names.is_backward(self.entry.name)
+        return bool(self.entry.owner) and is_pair and not any(map(names.is_label, taken))
 
     @cached_property
     def is_adaptive(self) -> bool:
@@ -161,7 +168,7 @@ class _Finder:
         takes_slope = entry.takes_upstream
         middles = [forward] if forward else []
         is_whole = takes_labels or names.is_backward(entry.name) or entry.transposes
-        loss = loss if is_whole or not forward else []
+        loss = loss if (is_whole or not forward) and not _is_its_loss(forward, entry) else []
         if loss and forward and not _gives_loss(forward[0].routine):
             middles = [forward + loss, forward] if takes_labels or not takes_slope else middles
         if loss and not (forward and names.is_backward(entry.name)) and not takes_slope:
@@ -183,8 +190,15 @@ class _Finder:
         stems = {names.function_stem(c.routine.name) for c in calls if c.role is Role.FORWARD}
         stem = names.function_stem(entry.name)
         is_paired = stems <= {stem, f"{stem}loss"} or bool(self.differentiated(entry))
+        is_paired &= not self.is_shared(entry)
         reach = self.reach(*(call.routine for call in calls))
         return Plan(entry, calls, reach, None, is_paired, len(self.loss(entry)) == 1)
+
+    def is_shared(self, entry: Routine) -> bool:
+        """Whether another method may do a part of going back through the same forward pass."""
+        others = (r for r in self.peers(entry) if r.owner and r.takes_upstream and is_named(r))
+        apart = (r for r in others if r not in self.reach(entry) and entry not in self.reach(r))
+        return any(r.computes and self.forward(r) == self.forward(entry) for r in apart)
 
     def setups(self, entry: Routine, users: list[Routine]) -> list[list[Call]]:
         """The constructor and the initialisers to call first, in the order to try them."""
@@ -262,6 +276,13 @@ def _is_loss(routine: Routine) -> bool:
     is_other = is_named(routine) or gives_both(routine) or routine.updates
     is_other |= names.is_penalty(routine.name) and "with" not in routine.name
     return names.is_loss(routine.name) and bool(routine.returns) and not is_other
+
+
+def _is_its_loss(forward: list[Call], entry: Routine) -> bool:
+    """Whether what it is named after takes the labels, as `focal` does beside `focal_prime`."""
+    stem = names.function_stem(entry.name)
+    alike = (c.routine for c in forward if stem and names.function_stem(c.routine.name) == stem)
+    return any(names.is_label(p.name) for routine in alike for p in routine.parameters)
 
 
 def _gives_loss(routine: Routine) -> bool:

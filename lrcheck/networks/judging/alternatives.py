@@ -31,6 +31,7 @@ from lrcheck.networks.finding import names
 from lrcheck.networks.finding.plans import Plan
 from lrcheck.networks.judging.claims import Given
 from lrcheck.networks.judging.objectives import OWN, Kind
+from lrcheck.networks.judging.thresholds import Thresholds
 from lrcheck.networks.judging.trials import Trial, trial
 
 _STEADY = 1e-3  # relative: ten times what a factor may be off by in one trial
@@ -69,6 +70,14 @@ def best(first: Trial, narrows: bool = False, fixed: tuple[Slot, ...] = ()) -> T
     return found
 
 
+def keeps_to_one_side(other: Trial, first: Trial) -> bool:
+    """Whether a comparison that went both ways for the first reading no longer does."""
+    if other is first:
+        return False
+    new, old = (Thresholds(result.run).sides for result in (other, first))
+    return any(len(sides) == 1 and len(old[site]) > 1 for site, sides in new.items())
+
+
 def is_misshapen(result: Trial) -> bool:
     return bool(result.comparison and any(row.remark for row in result.comparison.rows))
 
@@ -86,11 +95,16 @@ def _readings(failed: Trial, fixed: tuple[Slot, ...]) -> Iterator[tuple[Slot, Re
         if is_input and row.is_multiple and len(shape) > max(2, row.slopes.value.ndim):
             yield slot, {**reading, slot: replace(reading[slot], sizes=shape)}  # a Flatten's
     choices = {s: [a for a in guesses.of(s) if _is_plausible(s, a, failed)] for s in slots}
-    for depth in range(max(map(len, choices.values()), default=0)):
-        for slot in slots:
-            for argument in choices[slot][depth : depth + 1]:
-                alike = [s for s in slots if _is_sibling(s, slot) and reading[s] == reading[slot]]
-                yield slot, {**reading, **dict.fromkeys(alike, argument)}
+    turns = [(depth, slot, a) for slot in slots for depth, a in enumerate(choices[slot])]
+    turns.sort(key=lambda turn: (_is_costly(turn[2], reading[turn[1]]), turn[0]))
+    for _, slot, argument in turns:
+        alike = [s for s in slots if _is_sibling(s, slot) and reading[s] == reading[slot]]
+        yield slot, {**reading, **dict.fromkeys(alike, argument)}
+
+
+def _is_costly(new: Argument, old: Argument) -> bool:
+    """Whether a real array gains an axis. Most such readings run, and few explain anything."""
+    return new.form is Form.REAL and len(new.shape) > len(old.shape)
 
 
 def _other_upstreams(failed: Trial) -> Iterator[tuple[Slot, Reading]]:
@@ -243,6 +257,8 @@ def _ignores_loss(other: Trial, first: Trial) -> bool:
     is_stated = mine.kind is Kind.STATED and first.run.bench.plan.has_loss
     is_another = first.fits_another or (is_stated and not first.leeway.scales)
     is_another |= kind not in alike and bool(alike or is_stated)
+    if kind not in OWN and not other.passes and mine.kind is Kind.STATED:
+        return is_another
     return is_another and not any(objective.kind in OWN for objective in other.measured)
 
 

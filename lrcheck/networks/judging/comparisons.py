@@ -113,12 +113,14 @@ def _pairs(objective: Objective, slopes: list[Slopes], claims: list[Claim]) -> I
     of_weights += [claim for claim in left if claim.name == "grads"]
     given: dict[Slopes, Given] = {}
 
-    def by(fits: Callable[[Slopes, Claim], bool]) -> Iterator[Row]:
+    def by(fits: Callable[[Slopes, Claim], bool], is_guess: bool = False) -> Iterator[Row]:
         for claim in list(left):
             found = [s for s in free if fits(s, claim)]
             if are_named and claim.given is not Given.STEP and claim not in of_weights:
                 found = [s for s in found if not s.variable.is_weight]
             found.sort(key=lambda s: (not _is_named_for(s, claim), not s.variable.is_weight))
+            if is_guess and claim.given is Given.RETURNED and objective.kind is Kind.UPSTREAM:
+                found.sort(key=lambda s: s.variable.path[0] == "self")  # a layer returns its dx
             if found:
                 free.remove(found[0])
                 left.remove(claim)
@@ -155,8 +157,8 @@ def _pairs(objective: Objective, slopes: list[Slopes], claims: list[Claim]) -> I
     left[:] = [c for c in left if c.given is Given.RETURNED or names.is_gradient(c.name)]
     is_network = objective.kind is not Kind.UPSTREAM and any(s.variable.is_weight for s in slopes)
     free[:] = [s for s in free if s.variable.is_weight or not is_network]
-    yield from by(lambda s, c: s.value.shape == c.value.shape and not s.is_flat)
-    yield from by(lambda s, c: s.value.size == c.value.size)
+    yield from by(lambda s, c: s.value.shape == c.value.shape and not s.is_flat, is_guess=True)
+    yield from by(lambda s, c: s.value.size == c.value.size, is_guess=True)
     left[:] = [c for c in left if c.given is Given.RETURNED and c.value.ndim]
     if len(left) == len([s for s in free if not s.is_flat]):
         yield from by(lambda s, c: not s.is_flat)

@@ -70,6 +70,7 @@ class Terms:
     examples: int
     linear: bool  # models with linear scores too
     is_last: bool = False  # the light plans have had their turn
+    is_known: bool = False  # it has passed as the file itself calls it
     is_vouched: bool = False  # it ran in a network that passed, so it may be half of a fused pair
 
 
@@ -119,7 +120,11 @@ def _failure(result: Judgement, terms: Terms) -> Failure | None:
     if result.is_linear and not terms.linear:
         result.is_sound = first.passes
         return None
-    first = alternatives.best(first)
+    guessed, first = first, alternatives.best(first)
+    if first.passes and alternatives.keeps_to_one_side(first, guessed):
+        result.objection = "it is right only while its values keep to one side of a comparison"
+        is_own = guessed.comparison and guessed.comparison.objective.kind in OWN
+        return Failure(guessed, needs_mend=True) if is_own else None
     if not first.passes and first.comparison and first.comparison.wrong:
         first = Variations(first).excused(first)
     result.run = first.run
@@ -148,6 +153,8 @@ def _accusation(result: Judgement, failure: Failure, terms: Terms) -> Accusation
     has_weights = any(variable.is_weight for variable in failed.survey.variables)
     if found and not (found.objective.kind in OWN or found.support or has_weights or is_varied):
         is_judged = None  # a lone slope may be that of any loss, and ours is a guess
+    if terms.is_known and not is_varied and alternatives.is_misshapen(failed):
+        is_judged = None  # the shapes are ours
     if not is_judged or (terms.is_vouched and not is_varied) or is_meant(failed):
         return _retry(result, narrow, terms) if narrow else _doubt(result, failed)
     if not is_varied and alternatives.suits_one_column(failed):
@@ -250,7 +257,11 @@ def _retry(result: Judgement, narrow: Trial, terms: Terms) -> Accusation | None:
 def _is_linear(result: Trial) -> bool:
     """Whether it is a regression: one array of weights that multiplies the data, and a bias."""
     run, variables = result.run, result.survey.variables
-    if run.upstream or not (run.bench.plan.has_products or any(v.is_weight for v in variables)):
+    if (
+        run.upstream
+        or run.bench.plan.is_layer
+        or not (run.bench.plan.has_products or any(v.is_weight for v in variables))
+    ):
         return False
     rows = result.comparison.rows if result.comparison else []
     weights = {row.slopes.variable for row in rows} | {v for v in variables if v.is_weight}

@@ -1,6 +1,7 @@
 """Searches the catalogue's edits for one that makes a backward pass right."""
 
 import ast
+import operator
 import traceback
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
@@ -18,7 +19,7 @@ from lrcheck.networks.judging.locating import Blame
 from lrcheck.networks.judging.objectives import OWN, Kind, Objective
 from lrcheck.networks.judging.trials import Trial, trial
 from lrcheck.networks.judging.variations import Variations
-from lrcheck.program import Site, Watcher, syntax
+from lrcheck.program import Site, Source, Watcher, syntax
 
 WORK = 200_000  # statements, for one search
 _COMPILING = 100  # an edit costs about as much as this many statements
@@ -59,15 +60,20 @@ def mend(
         if bench.work > limit:
             raise _Spent
         outcome = _outcome(failed, partial is None, edit, edit.statement in blame.forward)
-        if outcome and (
-            (needs_witness and not edit.is_witness) or faults.cancels(bench.program, edit, failing)
+        if (
+            outcome
+            and needs_witness
+            and not (edit.is_witness and _used(edit.source) >= used[edit.source])
         ):
+            return 0
+        if outcome and faults.cancels(bench.program, edit, failing):
             return 0
         return outcome if not (outcome and passed) or trial(bench, passed.reading).passes else 0
 
     sources = [
         s for s in dict.fromkeys(site.source for site in run.ran) if s.function not in settled
     ]
+    used = {source: _used(source) for source in sources}
     try:
         for edit, outcome in faults.search(bench.program, sources, failing, attempt, price=price):
             if outcome == _WHOLE:
@@ -76,6 +82,12 @@ def mend(
     except _Spent:
         pass
     return partial
+
+
+def _used(source: Source) -> int:
+    """How many parameters it reads. An edit that leaves one out only suits our way of calling."""
+    taken = {node.arg for node in source.nodes() if isinstance(node, ast.arg)} - {"self"}
+    return len(taken & syntax.reads(source.nodes()))
 
 
 _PART, _WHOLE = 1, 2
@@ -102,7 +114,7 @@ def _outcome(failed: Trial, is_first: bool, edit: Edit, may_move: bool) -> int:
         elif not (may_move and edit.is_witness) or not _suits_gradient(failed, found, run):
             return 0
     again = trial(bench, old.reading, old.setting.seed, turn=1)
-    if not again.comparison or _live(again.comparison) < _live(found):
+    if not again.comparison or any(map(operator.lt, _live(again), _live(failed))):
         return 0
     if not again.passes:
         is_first &= bool(found and found.objective.value(run) == found.objective.value(old))
@@ -111,9 +123,13 @@ def _outcome(failed: Trial, is_first: bool, edit: Edit, may_move: bool) -> int:
     return 0 if variations.at(variations.distinct(), old.setting.seed + 2) else _WHOLE
 
 
-def _live(found: Comparison | None) -> int:
-    """How many gradients are at stake. An edit that flattens the loss has mended none."""
-    return sum(not row.slopes.is_flat for row in found.rows) if found else 0
+def _live(result: Trial) -> tuple[int, int]:
+    """How many gradients and variables are at stake. An edit that cuts one off has mended none."""
+    if not (found := result.comparison):
+        return 0, 0
+    slopes = [row.slopes for row in found.rows], result.measured[found.objective]
+    gradients, variables = (sum(not s.is_flat for s in each) for each in slopes)
+    return gradients, variables
 
 
 def _has_moved(failed: Trial, found: Comparison, run: Run) -> bool:

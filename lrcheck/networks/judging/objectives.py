@@ -156,13 +156,13 @@ def _by_residual(run: Run, tangents: dict[Key, Array]) -> dict[object, dict[Key,
             value = run.values[output]
             labels = (value - np.sign(ratio) * run.values[key].reshape(value.shape)).round(9)
             is_unit = abs(abs(ratio) - 1) < 10.0**-_SAME_TANGENT * 100
-            if is_unit and np.isin(labels, known).all() and (labels.any() or labels.size == 1):
+            if is_unit and np.isin(labels, known).all():
                 if not isinstance(key[0].node, ast.BinOp) and not labels.any():
                     continue
                 found[key[0]].setdefault(output, labels)
                 break
         earlier.append(key)
-    return found
+    return {s: f for s, f in found.items() if any(y.any() or y.size == 1 for y in f.values())}
 
 
 def _may_subtract(node: ast.AST) -> bool:

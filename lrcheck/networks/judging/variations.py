@@ -13,9 +13,9 @@ from lrcheck.networks.calling.directions import Direction, directions, grown, is
 from lrcheck.networks.calling.readings import Allowance, attempt, is_in_backward, repair
 from lrcheck.networks.calling.runs import Run
 from lrcheck.networks.finding import names
-from lrcheck.networks.finding.functions import Routine, mentioned
 from lrcheck.networks.judging import alternatives
 from lrcheck.networks.judging.edges import edges
+from lrcheck.networks.judging.thresholds import Thresholds
 from lrcheck.networks.judging.trials import Trial, trial
 from lrcheck.program import Site, syntax
 from lrcheck.properties.search import falsify
@@ -25,7 +25,7 @@ _DIRECTION = 2_500  # statements, to find the sizes that must grow with one
 _WORK = 40_000  # statements for Hypothesis's examples, past which it draws no more
 _SHRINKS = 12
 _NEIGHBOURS = 22
-_FARTHEST = 8  # a larger threshold guards against overflow, and a gradient may ignore it
+_SCALES = (2, -2, 4, -4)  # of the inputs, in units of a threshold
 
 
 @dataclass(eq=False)
@@ -84,7 +84,7 @@ class Variations:
             if not isinstance(found.error, _Found):
                 raise found.error
             return found.error.failure
-        rest = (self._more_axes, self._more_features, self._larger_values, self._modes)
+        rest = (self._more_axes, self._more_features, self._other_sides, self._modes)
         later = itertools.chain([firm(self.at(self.distinct(), seed + 2))], (f() for f in rest))
         return next(filter(None, itertools.chain(later, crashes)), None)
 
@@ -226,18 +226,22 @@ class Variations:
             return "label"
         return "input" if argument.form in VARIABLES and names.is_input(name) else ""
 
-    def _larger_values(self) -> Failure | None:
-        """A layer with a threshold, as ReLU6 has, is tried on both sides of it."""
-        scale = max(map(_threshold, self.bench.plan.reach))
-        if scale < 1 or any(variable.is_weight for variable in self.base.survey.variables):
-            return None
+    def _other_sides(self) -> Failure | None:
+        """Larger values of either sign, until some fall on each side of each threshold."""
+        first, limit = Thresholds(self.base.run), self.bench.work + _WORK
+        reached, size = first.reached, max((0.5, *first.unreached))
         real = {slot: a for slot, a in self.reading.items() if a.form is Form.REAL}
-        larger = {slot: replace(argument, detail=2 * scale) for slot, argument in real.items()}
-        for seed in range(3):
-            result = trial(self.bench, self.reading | larger, seed, self.base)
-            if result.comparison and result.comparison.wrong and not edges(result.run):
-                return Failure(result)
-            self._count(result)
+        has_weights = any(variable.is_weight for variable in self.base.survey.variables)
+        for scale, seed in itertools.product(_SCALES if first.unreached else (), range(3)):
+            reading = self.reading | {s: replace(a, detail=scale * size) for s, a in real.items()}
+            if self.bench.work > limit:
+                break
+            run = Run(self.bench, reading, replace(self.base.run.setting, seed=seed, kept=()))
+            if not run.error and (new := Thresholds(run).reached - reached) and not edges(run):
+                reached |= new
+                self._count(result := trial(self.bench, reading, seed, self.base))
+                if result.comparison and result.comparison.wrong:
+                    return Failure(result, needs_mend=has_weights)  # an `eps` shows at large scores
         return None
 
     def _modes(self) -> Failure | None:
@@ -281,18 +285,6 @@ class Variations:
 
 def lines(sites: set[Site]) -> set[tuple[str, int]]:
     return {(site.source.filename, site.node.lineno) for site in sites}
-
-
-def _threshold(routine: Routine) -> float:
-    """The largest moderate number that it compares with or cuts off at."""
-    cuts = ("clip", "clamp", "minimum", "maximum")
-    tests = (
-        n for n in routine.nodes if isinstance(n, ast.Compare) or syntax.callee_name(n) in cuts
-    )
-    plain = [test for test in tests if not mentioned(ast.walk(test)) & {"shape", "ndim", "len"}]
-    found = [getattr(node, "value", None) for test in plain for node in ast.walk(test)]
-    found += [p.default for p in routine.parameters if plain and isinstance(p.default, float)]
-    return max((n for n in found if isinstance(n, int | float) and n <= _FARTHEST), default=0)
 
 
 def outputs(run: Run) -> list[tuple[int, ...]]:

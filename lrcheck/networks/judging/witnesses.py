@@ -41,11 +41,17 @@ def has_witness(failed: Trial, blame: Blame, is_varied: bool) -> bool:
         return False  # each weight may have its own rate
     if WINDOW in run.reading and run.reading[WINDOW].detail.value.is_short:
         return False  # a loss may cover more examples than the step does
-    if failed.fits_another:
-        return bool(found.support or failed.kinds(found.objective))
+    if failed.fits_another and (found.support or failed.kinds(found.objective)):
+        return True
+    if failed.fits_another and (Role.LOSS in plan.roles or found.objective.kind is not Kind.STATED):
+        return False  # its loss may be a measure that is only reported
     if not is_varied and not _is_plain(run):
         return False
-    if is_varied or found.support or blame.is_witnessed:
+    if is_varied or found.support:
+        return True
+    if _has_guessed_links(run) or (found.idle and Role.TRAIN not in plan.roles):
+        return False
+    if blame.is_witnessed:
         return True
     if Role.TRAIN in plan.roles and found.objective.kind in OWN and failed.kinds(found.objective):
         return True  # the file's own loop makes the calls, and its loss is a standard one
@@ -66,6 +72,13 @@ def has_witness(failed: Trial, blame: Blame, is_varied: bool) -> bool:
         return is_alone and is_tied and is_fit and "exp" in plan.called and not is_fused
     is_together = found.objective.kind is Kind.STATED and plan.roles[plan.start] is Role.BACKWARD
     return is_together and all(_is_said(row.claim, plan) and not row.remark for row in found.wrong)
+
+
+def _has_guessed_links(run: Run) -> bool:
+    """Whether some argument is an earlier value only because the call runs with that."""
+    linked = [(slot, a) for slot, a in run.reading.items() if a.form in LINKS]
+    is_repeated = len({(slot[0], a) for slot, a in linked}) < len(linked)
+    return is_repeated or not all(run.bench.guesses.is_evident(*link) for link in linked)
 
 
 def _is_said(claim: Claim, plan: Plan) -> bool:

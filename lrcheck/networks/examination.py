@@ -10,13 +10,15 @@ from types import FunctionType
 from lrcheck.loading import Definitions
 from lrcheck.networks import frameworks, verdicts
 from lrcheck.networks.calling.arguments import Form
-from lrcheck.networks.calling.bench import Late
+from lrcheck.networks.calling.bench import Bench, Late
 from lrcheck.networks.calling.guesses import Example
 from lrcheck.networks.finding import plans
 from lrcheck.networks.finding.functions import Routine, routines
 from lrcheck.networks.finding.plans import Plan, Role
 from lrcheck.networks.finding.scripts import Script
 from lrcheck.networks.judging.judgement import Heavy, Judgement, Terms, judge
+from lrcheck.networks.judging.objectives import Kind
+from lrcheck.networks.judging.trials import trial
 from lrcheck.networks.ledger import Ledger, has_run
 from lrcheck.program import Program
 from lrcheck.results import WORST_FIRST, Status, Verdict
@@ -34,6 +36,7 @@ class Examined:
     not_checked: tuple[str, ...] = ()
     has_left: bool = False  # a model with linear scores, which only `linear` would judge
     is_partly_right: bool = False  # what is unchecked was seen to be a backward pass
+    is_least_squares: bool = False  # what passed trains on squared error, which it does not state
 
 
 def examine(
@@ -96,7 +99,11 @@ class _Examination:
         is_seen = any((j.is_doubtful and not j.is_linear) or _is_no_regression(j) for j in failed)
         is_seen &= bool(found) and found[0].status is Status.UNCHECKED
         covered = ledger.covered(self.terms.settled)
-        return Examined(tuple(found), covered, tuple(skipped), bool(ledger.left), is_seen)
+        bases = [j.passed.base for j in ledger.judged if j.passed and j.run.changes]
+        is_squared = {t.comparison.objective.kind for t in bases if t.comparison} == {Kind.SQUARED}
+        return Examined(
+            tuple(found), covered, tuple(skipped), bool(ledger.left), is_seen, is_squared
+        )
 
     def _judge_all(self) -> None:
         groups = list(plans.find(self.routines, self.script, self.own))
@@ -148,10 +155,20 @@ class _Examination:
             if calls or work <= _ENTRY_WORK:
                 bench = frameworks.bench_for(plan)(plan, self.program, self.script, calls)
                 bench.end = self._end
-                judgement = judge(bench, terms)
+                judgement = self._judgement(bench, terms)
                 work += bench.work
                 if self._settles(judgement):
                     return
+
+    def _judgement(self, bench: Bench, terms: Terms) -> Judgement:
+        """With the earlier mends in place, unless a fault is of their making."""
+        judgement = judge(bench, terms)
+        if judgement.accusations and any(j.accusations for j in self.ledger.judged):
+            run = judgement.accusations[0].trial.run
+            with self.program.as_written():
+                if trial(bench, run.reading, run.setting.seed).passes:
+                    return judge(bench, terms)
+        return judgement
 
     def _terms(self, plan: Plan) -> Terms:
         ledger, entry = self.ledger, plan.entry

@@ -1,7 +1,8 @@
 """What has been judged of a file, and what is still owed before it can pass."""
 
 import ast
-from collections.abc import Collection, Container, Iterator
+import itertools
+from collections.abc import Collection, Container, Iterable, Iterator
 from types import FunctionType
 
 from lrcheck.networks import verdicts
@@ -75,7 +76,9 @@ class Ledger:
         wrong = [j for j in self.judged if j.accusations and not j.passed]
         for passed in (j.passed for j in self.judged if j.passed and not j.accusations):
             if why := self._unjudged(passed.base):
-                yield verdicts.unchecked(passed.bench.plan.entry, why)
+                yield verdicts.unchecked(passed.bench.plan.entry.title, why)
+        slopes = {j.run.bench.plan.entry.name for j in self.judged if not wrong}
+        yield from self._unjudged_script(slopes)
         for routine in {r.function: r for r in self.own[::-1]}.values():
             is_done = routine.function in self.left or any(has_run(j, routine) for j in wrong)
             if is_done or routine.is_tool:
@@ -85,10 +88,24 @@ class Ledger:
             )
             if routine.function in self.known:
                 if (missing := self.missing(routine)) and routine.is_evident:
-                    yield verdicts.unchecked(routine, f"line {missing[0][1]} never ran")
-            elif self._is_owed(routine, failed):
+                    yield verdicts.unchecked(routine.title, f"line {missing[0][1]} never ran")
+            elif self._is_owed(routine, failed) or self._chains(routine, slopes):
                 why = verdicts.why_unchecked(failed) if failed else self._why_unreached(routine)
-                yield verdicts.unchecked(routine, why)
+                yield verdicts.unchecked(routine.title, why)
+
+    def _unjudged_script(self, slopes: set[str]) -> Iterator[Verdict]:
+        """The script's own use of a derivative, outside the loops that were tried."""
+        loops = {s for r in self.own if self.script.is_loop(r) for s in syntax.statements(r.tree)}
+        left = (
+            s for _, s in self.script.top if s not in loops and _multiplies(ast.walk(s), slopes)
+        )
+        for statement in itertools.islice(left, 1):
+            why = f"line {statement.lineno} applies the chain rule outside any training loop"
+            yield verdicts.unchecked("the script", why)
+
+    def _chains(self, routine: Routine, slopes: set[str]) -> bool:
+        """Whether it multiplies by a derivative that was judged, as a backward pass does."""
+        return _multiplies(routine.nodes, slopes) and not self._is_run(routine)
 
     def _unjudged(self, passed: Trial) -> str:
         """What a trial that passed leaves open."""
@@ -180,6 +197,14 @@ def _is_whole_softmax(judgement: Judgement) -> bool:
 
 def has_run(judgement: Judgement, routine: Routine) -> bool:
     return any(site.source.function is routine.function for site in judgement.run.ran)
+
+
+def _multiplies(nodes: Iterable[ast.AST], functions: set[str]) -> bool:
+    products = (n for n in nodes if isinstance(n, ast.BinOp) and isinstance(n.op, ast.Mult))
+    pairs = (sides for n in products for sides in itertools.permutations((n.left, n.right)))
+    return any(
+        syntax.callee_name(a) in functions and not isinstance(b, ast.Constant) for a, b in pairs
+    )
 
 
 def _computes(statement: ast.stmt) -> bool:

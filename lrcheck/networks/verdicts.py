@@ -4,7 +4,6 @@ import traceback
 
 from lrcheck.networks.calling.arguments import ARRAYS, BY_SCORES, INSTANCE, WINDOW, Argument, Form
 from lrcheck.networks.calling.runs import Run
-from lrcheck.networks.finding.functions import Routine
 from lrcheck.networks.judging.claims import Given
 from lrcheck.networks.judging.judgement import Accusation, Judgement
 from lrcheck.networks.judging.objectives import OWN
@@ -44,8 +43,8 @@ def verdict(judgement: Judgement) -> Verdict:
     return Verdict(name, Status.CONSISTENT, _convention(base), findings, notes=tuple(notes))
 
 
-def unchecked(routine: Routine, why: str) -> Verdict:
-    return Verdict(routine.title, Status.UNCHECKED, (), (Finding(PROPERTY, Status.UNCHECKED, why),))
+def unchecked(name: str, why: str) -> Verdict:
+    return Verdict(name, Status.UNCHECKED, (), (Finding(PROPERTY, Status.UNCHECKED, why),))
 
 
 def why_unchecked(judgement: Judgement) -> str:

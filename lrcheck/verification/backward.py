@@ -31,7 +31,7 @@ class BackwardPasses:
         self._last: Examined | None = None
 
     def read(self) -> tuple[Examined, list[Unit]]:
-        """Read the units. Gives the backward passes, and the units of a loss in pieces.
+        """Read the units. Gives the backward passes, and the units that only they explain.
 
         Where a network is likely it is looked for first, which spares its functions the search.
         """
@@ -43,6 +43,11 @@ class BackwardPasses:
         units.read(lambda callee: not (early and is_decided and callee.function in early.covered))
         consistency.settle(units.all)
         pieced = _in_pieces(units)
+        if not (pieced or (early and early.verdicts)) and (squashed := self._squashed()):
+            found = self._search(linear=True)
+            is_passed = {verdict.status for verdict in found.verdicts} == {Status.CONSISTENT}
+            if is_passed and found.is_least_squares:
+                return found, squashed
         if early and not (pieced and not early.verdicts):
             return self._unless_moot(early, linear=False), pieced
         return self.examined(linear=bool(pieced)), pieced
@@ -54,6 +59,13 @@ class BackwardPasses:
         if units.all and all(callee.sources[0] in ran for callee in units.callees):
             return Examined()
         return self._unless_moot(self._search(linear=linear), linear=linear)
+
+    def _squashed(self) -> list[Unit]:
+        """Those that may be a network with one layer, as nothing shows a classifier of ours."""
+        units = self._units
+        has_loss = any(any(u.parts("cost")) or u.callee.mentions & {*LOGARITHMS} for u in units)
+        left = (u for u in units if not (u.is_right or has_loss or spoken_of(self._definitions)))
+        return [u for u in left if u.reading.has_scores and NONLINEAR & u.callee.mentions]
 
     def _search(self, *, linear: bool) -> Examined:
         """Code that is meant as a classifier of ours does not pass as some other model."""

@@ -1,5 +1,6 @@
 """Finds the ways in which the sizes of a reading can vary."""
 
+import itertools
 import re
 from collections.abc import Iterable, Iterator
 
@@ -45,6 +46,7 @@ def is_spatial(direction: Direction, reading: Reading) -> bool:
     """Whether it is an axis of an image, which grows alone."""
     (slot, axis), *others = direction
     is_image = len(reading[slot].shape) > 2 and not names.is_weight(str(slot[-1]))
+    is_image &= reading[slot].form is not Form.SIZES
     return is_image and not others and (axis > 0 or len(reading[slot].sizes) == 3)
 
 
@@ -82,10 +84,18 @@ def _is_late(slot: Slot, run: Run) -> bool:
 
 
 def _declared_directions(reading: Reading) -> Iterator[Direction]:
+    """Those that a docstring states, or an argument such as `input_shape`."""
     symbols = {(slot, i): s for slot, a in reading.items() for i, s in enumerate(a.symbols)}
     for name in dict.fromkeys(re.findall(r"[A-Za-z_]\w*", " ".join(symbols.values()))):
         growth = {p: evaluate(s, {name: SIZE + 1}) - evaluate(s, {}) for p, s in symbols.items()}
         yield {position: change for position, change in growth.items() if change}
+    inputs = [(slot, a) for slot, a in reading.items() if names.is_input(str(slot[-1]))]
+    for (told, shape), (slot, array) in itertools.permutations(inputs, 2):
+        extra = len(array.sizes) - len(shape.sizes)
+        if (shape.form, array.form) == (Form.SIZES, Form.REAL) and array.sizes[
+            extra:
+        ] == shape.sizes:
+            yield from ({(told, i): 1, (slot, i + extra): 1} for i in range(len(shape.sizes)))
 
 
 def _works(bench: Bench, reading: Reading) -> bool:

@@ -125,7 +125,8 @@ class Run(Builder, Watcher):
     def _call(self, call: Call) -> Any:
         slots = [(self.number, parameter.name) for parameter in call.routine.parameters]
         given = {s[1]: self._value(s) for s in slots if self.reading[s].form is not Form.DEFAULT}
-        return self.bench.invoke(call, self._instance, given)
+        result = self.bench.invoke(call, self._instance, given)
+        return tuple(result) if type(result) is list and call.routine.returns[1:] else result
 
     def _begin(self, frame: FrameType | None) -> None:
         """Give the weights their values, and start to record."""

@@ -49,7 +49,7 @@ class Routine:
         """The names of what its longest `return` gives, with "" for an expression."""
         inner = {n for s in self.nodes if isinstance(s, syntax.Scope) for n in ast.walk(s)}
         values = [n.value for n in self.nodes if isinstance(n, ast.Return) and n not in inner]
-        parts = [v.elts if isinstance(v, ast.Tuple) else [v] for v in values if v]
+        parts = [_results(value) for value in values if value]
         longest = max(parts[::-1], key=len, default=[])
         found = [_lead(part) or _inner_gradient(part) * (len(longest) > 1) for part in longest]
         return found or [self.output] * bool(self.output)
@@ -225,6 +225,13 @@ def _lead(node: ast.AST) -> str:
             node = node.value
     is_numpy = getattr(getattr(node, "value", None), "id", "") in ("np", "numpy")
     return "" if is_numpy else getattr(node, "attr", None) or getattr(node, "id", "")
+
+
+def _results(value: ast.expr) -> list[ast.expr]:
+    """The parts of a tuple, or of a list that starts with a loss. Any other list is one value."""
+    parts = value.elts if isinstance(value, ast.Tuple | ast.List) else []
+    is_several = parts and (isinstance(value, ast.Tuple) or names.is_loss(_lead(parts[0])))
+    return parts if is_several else [value]
 
 
 def _inner_gradient(node: ast.AST) -> str:

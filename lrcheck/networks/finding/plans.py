@@ -136,7 +136,7 @@ class _Finder:
         has_data |= len(routine.parameters) > 1 and "exp" in routine.mentions
         derives = any(r.transposes > 1 or names.is_backward(r.name) or gives_both(r) for r in reach)
         is_long = any(map(names.is_count, routine.mentions)) or self.script.is_loop(routine)
-        derives |= not (routine.parameters or routine.owner)
+        derives |= routine.products > 1 or not (routine.parameters or routine.owner)
         return any(r.updates for r in reach) and not (has_data or derives or is_long)
 
     def is_backward(self, entry: Routine) -> bool:

@@ -9,7 +9,14 @@ from typing import Any
 
 from lrcheck.loading import Definitions
 from lrcheck.networks.finding import names
-from lrcheck.networks.finding.functions import Routine, is_update, mentioned, of_member, reached
+from lrcheck.networks.finding.functions import (
+    Routine,
+    has_update,
+    is_update,
+    mentioned,
+    of_member,
+    reached,
+)
 from lrcheck.program import syntax
 from lrcheck.program.sources import as_function
 
@@ -49,13 +56,17 @@ class Script:
         return any(map(is_update, nodes)) or any(routine.updates for routine in called)
 
     def loops(self) -> Iterator[Routine]:
-        """Each training loop, as a function whose variables are all globals."""
+        """Each training loop, or else a single step, as a function with only global variables."""
         for block in self.blocks:
-            for index, (filename, statement) in enumerate(block):
-                if isinstance(statement, syntax.Loop) and self.trains(statement):
-                    routine = self._as_routine(filename, statement)
-                    self._before[routine] = [s for _, s in block[:index]]
-                    yield routine
+            loops = [
+                (index, file, statement, "loop on")
+                for index, (file, statement) in enumerate(block)
+                if isinstance(statement, syntax.Loop) and self.trains(statement)
+            ]
+            for index, filename, loop, kind in loops or _single_step(block):
+                routine = self._as_routine(f"the {kind} line {loop.lineno}", filename, loop)
+                self._before[routine] = [s for _, s in block[:index]]
+                yield routine
 
     def is_loop(self, routine: Routine) -> bool:
         return routine in self._before
@@ -206,7 +217,7 @@ class Script:
         except Exception:
             return None
 
-    def _as_routine(self, filename: str, loop: ast.stmt) -> Routine:
+    def _as_routine(self, name: str, filename: str, loop: ast.stmt) -> Routine:
         inner = [n for n in ast.walk(loop) if isinstance(n, ast.comprehension)]
         local = {n for part in inner for n in ast.walk(part.target)}
         stored = [n for n in ast.walk(loop) if isinstance(n, ast.Name) and n not in local]
@@ -217,7 +228,27 @@ class Script:
         module = self._definitions.compile(tree, filename)
         code = next(const for const in module.co_consts if isinstance(const, CodeType))
         function = FunctionType(code, self._definitions.globals)
-        return Routine(f"the loop on line {loop.lineno}", function, tree)
+        return Routine(name, function, tree)
+
+
+def _single_step(block: list[tuple[str, ast.stmt]]) -> Iterator[tuple[int, str, ast.stmt, str]]:
+    """The statements from the first use of the weights to their update, as a loop of one turn."""
+    updates = [index for index, (_, statement) in enumerate(block) if has_update(statement)]
+    weights = set().union(*(syntax.writes(block[index][1]) for index in updates))
+    products = (
+        index
+        for index, (_, statement) in enumerate(block)
+        if weights & syntax.reads(nodes := syntax.own_nodes(statement))
+        if not weights & syntax.writes(statement) and not isinstance(statement, ast.Expr)
+        if any(isinstance(node, ast.BinOp) or syntax.is_product(node) for node in nodes)
+    )
+    start = next(products, len(block))
+    if len(updates) > 1 and start < updates[0] and block[start][0] == block[updates[-1]][0]:
+        body = [statement for _, statement in block[start : updates[-1] + 1]]
+        loop = ast.For(ast.Name("_", ast.Store()), ast.Constant((0,)), body, [])
+        ast.copy_location(loop, body[0]).col_offset += 2  # a site of its own
+        loop.end_lineno, loop.end_col_offset = body[-1].end_lineno, body[-1].end_col_offset
+        yield start, block[start][0], ast.fix_missing_locations(loop), "step from"
 
 
 def _required(owner: type) -> int:

@@ -136,6 +136,8 @@ def _is_plausible(slot: Slot, argument: Argument, failed: Trial) -> bool:
         return True
     if argument in failed.run.bench.guesses.options(slot):
         return not isinstance(getattr(argument.detail, "value", ""), bool) or names.is_phase(name)
+    if old.form is argument.form is Form.SIZES:  # a shape that has too many axes or too few
+        return len(old.sizes) != len(argument.sizes) and is_misshapen(failed)
     if old.form is Form.CONSTANT and len(name) == 1:  # `p` is a rate, or probabilities
         return argument.form in VARIABLES
     if old.form in (Form.SIZE, Form.SIZES, Form.CONSTANT, Form.DEFAULT, Form.MAPPING):

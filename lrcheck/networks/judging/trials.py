@@ -1,5 +1,6 @@
 """One trial: a backward pass against the slopes, with one reading and one draw of the values."""
 
+import ast
 import itertools
 import math
 from collections.abc import Iterator
@@ -186,6 +187,7 @@ def disturbing(keys: Key | Site, step: float = _DISTURBANCE, salt: int = 0) -> D
 def _is_named_loss(reported: Objective, but: str = "-") -> bool:
     site = reported.origin[0]
     texts = [*syntax.writes(site.statement), site.source.function.__name__]
+    texts += syntax.reads(ast.walk(site.node)) if isinstance(site.statement, ast.Return) else ()
     return any(
         names.is_loss(t) and but not in t.lower() and not names.is_derivative(t) for t in texts
     )

@@ -62,8 +62,9 @@ class _Examination:
     def __init__(
         self, definitions: Definitions, program: Program, terms: Terms, calls: Sequence[Example]
     ) -> None:
-        self.program, self.terms, self.calls = program, terms, calls
-        self.routines = routines(definitions)
+        self.program, self.calls, self.routines = program, calls, routines(definitions)
+        makers = {routine.function for routine in self.routines if routine.maker}
+        self.terms = terms = replace(terms, settled={*terms.settled} - makers)
         self.script = Script(definitions, self.routines)
         own = [r for r in self.routines if r.is_own and _is_asked(r, definitions.only)]
         self.own = [routine for routine in own if routine.function not in terms.settled]

@@ -79,7 +79,7 @@ class Ledger:
                 yield verdicts.unchecked(passed.bench.plan.entry.title, why)
         slopes = {j.run.bench.plan.entry.name for j in self.judged if not wrong}
         yield from self._unjudged_script(slopes)
-        for routine in {r.function: r for r in self.own[::-1]}.values():
+        for routine in {r.tree: r for r in self.own[::-1]}.values():
             is_done = routine.function in self.left or any(has_run(j, routine) for j in wrong)
             if is_done or routine.is_tool:
                 continue
@@ -95,17 +95,16 @@ class Ledger:
 
     def _unjudged_script(self, slopes: set[str]) -> Iterator[Verdict]:
         """The script's own use of a derivative, outside the loops that were tried."""
-        loops = {s for r in self.own if self.script.is_loop(r) for s in syntax.statements(r.tree)}
-        left = (
-            s for _, s in self.script.top if s not in loops and _multiplies(ast.walk(s), slopes)
-        )
-        for statement in itertools.islice(left, 1):
-            why = f"line {statement.lineno} applies the chain rule outside any training loop"
+        loops = (routine.tree for routine in self.own if self.script.is_loop(routine))
+        tried = {node for loop in loops for node in ast.walk(loop)}
+        nodes = (node for _, statement in self.script.top for node in ast.walk(statement))
+        for node in itertools.islice(_chained((n for n in nodes if n not in tried), slopes), 1):
+            why = f"line {node.lineno} applies the chain rule outside any training loop"
             yield verdicts.unchecked("the script", why)
 
     def _chains(self, routine: Routine, slopes: set[str]) -> bool:
-        """Whether it multiplies by a derivative that was judged, as a backward pass does."""
-        return _multiplies(routine.nodes, slopes) and not self._is_run(routine)
+        """Whether it computes with a derivative that was judged, as a backward pass does."""
+        return any(_chained(routine.nodes, slopes)) and not self._is_run(routine)
 
     def _unjudged(self, passed: Trial) -> str:
         """What a trial that passed leaves open."""
@@ -117,11 +116,27 @@ class Ledger:
             )
             if not is_softmax or any(map(_is_whole_softmax, self.judged)):
                 return "it is the gradient by the scores, and no softmax here leaves that to it"
+        if weight := self._weight_without_gradient(passed):
+            return f"`{weight}` changes the output, and no gradient was seen for it"
         rows = (row for row in passed.comparison.rows if row.claim.given is not Given.STEP)
         averaged = [row for row in rows if 0 < row.factor < 1]
         if run.upstream and len(averaged) == 1 and not self.script.has_updates:
             return f"{averaged[0].claim.label} is a mean where a sum is due, which may be meant"
         return next((f"{claim.label} was not judged" for claim in unjudged(passed)), "")
+
+    def _weight_without_gradient(self, passed: Trial) -> str:
+        """A weight of a layer, if no pass of its class gave the gradient by any of them."""
+        assert passed.comparison
+        owner = passed.run.bench.plan.entry.owner
+        bases = (j.passed.base for j in self.judged if j.passed)
+        found = (t.comparison for t in bases if t.run.bench.plan.entry.owner is owner)
+        if any(row.slopes.variable.is_weight for c in found if c for row in c.rows):
+            return ""
+        live = (s.variable for s in passed.measured[passed.comparison.objective] if not s.is_flat)
+        own = (
+            v for v in live if v.is_named and v.path[0] == "self" and passed.run.start[v.path].ndim
+        )
+        return next((variable.label for variable in own if passed.run.upstream), "")
 
     def _is_owed(self, routine: Routine, failed: Judgement | None) -> bool:
         """Whether the file cannot pass without it. Beside a verdict, less evidence is enough."""
@@ -199,12 +214,12 @@ def has_run(judgement: Judgement, routine: Routine) -> bool:
     return any(site.source.function is routine.function for site in judgement.run.ran)
 
 
-def _multiplies(nodes: Iterable[ast.AST], functions: set[str]) -> bool:
-    products = (n for n in nodes if isinstance(n, ast.BinOp) and isinstance(n.op, ast.Mult))
-    pairs = (sides for n in products for sides in itertools.permutations((n.left, n.right)))
-    return any(
-        syntax.callee_name(a) in functions and not isinstance(b, ast.Constant) for a, b in pairs
-    )
+def _chained(nodes: Iterable[ast.AST], functions: set[str]) -> Iterator[ast.BinOp]:
+    """The operations between a call of one of these and some other value."""
+    for node in (node for node in nodes if isinstance(node, ast.BinOp)):
+        sides = node.left, node.right
+        is_called = any(syntax.callee_name(side) in functions for side in sides)
+        yield from [node] * (is_called and not any(isinstance(s, ast.Constant) for s in sides))
 
 
 def _computes(statement: ast.stmt) -> bool:

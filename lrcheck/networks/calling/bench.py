@@ -43,7 +43,7 @@ class Bench:
         self.work = 0  # in statements: unlike a clock, this repeats exactly
         self.trains = functools.cache(lambda site: script.trains(site.node))
         for routine in plan.reach:
-            program.source(routine.function, routine.tree)
+            program.source(routine.function, (routine.maker or routine).tree)
             program.reachable(routine.function, routine.owner)
 
     def numbers(self, value: Any) -> Array | None:

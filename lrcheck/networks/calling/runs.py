@@ -19,6 +19,7 @@ from lrcheck.networks.calling.bench import Bench, Late, Setting
 from lrcheck.networks.calling.building import ENTRIES, Arguments, Builder
 from lrcheck.networks.calling.guesses import Window
 from lrcheck.networks.calling.state import Path, State, label, walk
+from lrcheck.networks.finding.functions import Routine
 from lrcheck.networks.finding.names import is_gradient, is_variance
 from lrcheck.networks.finding.plans import Call, Role
 from lrcheck.program import Site, Watcher
@@ -125,8 +126,16 @@ class Run(Builder, Watcher):
     def _call(self, call: Call) -> Any:
         slots = [(self.number, parameter.name) for parameter in call.routine.parameters]
         given = {s[1]: self._value(s) for s in slots if self.reading[s].form is not Form.DEFAULT}
+        if call.routine.maker:
+            return self._closure(call.routine)(**given)
         result = self.bench.invoke(call, self._instance, given)
         return tuple(result) if type(result) is list and call.routine.returns[1:] else result
+
+    def _closure(self, routine: Routine) -> Any:
+        """What the plan's first call returned under its name."""
+        made = self.results[0] if isinstance(self.results[0], tuple) else self.results[:1]
+        functions = (part for part in made if callable(part))
+        return next(f for f in functions if f.__name__ in (routine.name, "<lambda>"))
 
     def _begin(self, frame: FrameType | None) -> None:
         """Give the weights their values, and start to record."""

@@ -12,7 +12,7 @@ from types import FunctionType
 from lrcheck.loading import Definitions
 from lrcheck.networks.finding import names
 from lrcheck.program import plain_function, syntax
-from lrcheck.program.sources import is_library, tree_of
+from lrcheck.program.sources import as_function, is_library, tree_of
 
 _PRODUCTS = ("dot", "matmul", "outer", "einsum", "tensordot", "mm", "inner", "correlate2d")
 _TRANSPOSES = ("T", "transpose", "outer", "einsum")
@@ -27,10 +27,12 @@ class Routine:
     tree: ast.FunctionDef
     owner: type | None = None
     is_own: bool = True  # defined by the target, and not by a file beside it
+    maker: "Routine | None" = None  # the function that returns it, whose `function` it shares
 
     @property
     def title(self) -> str:
-        return f"{self.owner.__name__}.{self.name}" if self.owner else self.name
+        home = self.maker.name if self.maker else self.owner.__name__ if self.owner else ""
+        return f"{home}.{self.name}" if home else self.name
 
     @cached_property
     def nodes(self) -> list[ast.AST]:
@@ -39,10 +41,23 @@ class Routine:
     @cached_property
     def parameters(self) -> list[inspect.Parameter]:
         """Those that a caller gives one by one."""
+        if self.maker:
+            required = self.tree.args.args[
+                : len(self.tree.args.args) - len(self.tree.args.defaults)
+            ]
+            return [
+                inspect.Parameter(a.arg, inspect.Parameter.POSITIONAL_OR_KEYWORD) for a in required
+            ]
         found = list(inspect.signature(self.function).parameters.values())
         member = inspect.getattr_static(self.owner, self.name, None) if self.owner else None
         skipped = bool(self.owner) and not isinstance(member, staticmethod)
         return [p for p in found[skipped:] if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
+
+    @cached_property
+    def unchanged(self) -> set[str]:
+        """The parameters that it never writes to."""
+        written = (name for s in syntax.statements(self.tree) for name in syntax.writes(s))
+        return {parameter.name for parameter in self.parameters} - {*written}
 
     @cached_property
     def returns(self) -> list[str]:
@@ -178,12 +193,25 @@ def has_update(statement: ast.stmt) -> bool:
 def routines(definitions: Definitions) -> list[Routine]:
     """The target's functions and methods, and then those that it takes from files beside it."""
     found = [r for name, value in definitions.members.items() for r in of_member(name, value)]
+    found += [closure for routine in found if not routine.owner for closure in _closures(routine)]
     visible = list(definitions.globals.items())
     for name, value in (item for item in visible if item[0] not in definitions.members):
         for routine in of_member(name, value):
             routine.is_own = False
             found.append(routine)
     return found
+
+
+def _closures(maker: Routine) -> Iterator[Routine]:
+    """The functions that it returns. A lambda after a result is that result's backward pass."""
+    inner = {s.name: s for s in maker.tree.body if isinstance(s, ast.FunctionDef)}
+    values = (s.value for s in maker.tree.body if isinstance(s, ast.Return) and s.value)
+    for index, part in (entry for value in values for entry in enumerate(_results(value))):
+        if isinstance(part, ast.Name) and part.id in inner:
+            yield Routine(part.id, maker.function, inner[part.id], maker=maker)
+        elif isinstance(part, ast.Lambda) and index:
+            tree = as_function([ast.copy_location(ast.Return(part.body), part)], part.args)
+            yield Routine("backward", maker.function, tree, maker=maker)
 
 
 def of_member(name: str, value: object) -> Iterator[Routine]:
@@ -237,7 +265,7 @@ def _results(value: ast.expr) -> list[ast.expr]:
 def _inner_gradient(node: ast.AST) -> str:
     """The `grad1` of `np.concatenate([grad1, grad2])`."""
     inner = (part.id for part in ast.walk(node) if isinstance(part, ast.Name))
-    return next(filter(names.is_gradient, inner), "")
+    return "" if isinstance(node, ast.Lambda) else next(filter(names.is_gradient, inner), "")
 
 
 def _stored(node: ast.AST) -> list[str]:

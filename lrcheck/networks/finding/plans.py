@@ -109,7 +109,8 @@ class _Finder:
         return list(dict.fromkeys([*routines, *reached(mentions, self.everything)]))
 
     def peers(self, entry: Routine) -> list[Routine]:
-        found = [r for r in self.everything if r.owner is entry.owner and r is not entry]
+        home = entry.owner, entry.maker
+        found = [r for r in self.everything if (r.owner, r.maker) == home and r is not entry]
         return [r for r in found if not r.is_stub and not r.is_tool]
 
     def is_trainer(self, entry: Routine) -> bool:
@@ -189,7 +190,9 @@ class _Finder:
     def plan(self, entry: Routine, calls: list[Call]) -> Plan:
         stems = {names.function_stem(c.routine.name) for c in calls if c.role is Role.FORWARD}
         stem = names.function_stem(entry.name)
-        is_paired = stems <= {stem, f"{stem}loss"} or bool(self.differentiated(entry))
+        is_paired = stems <= {stem, f"{stem}loss"} or bool(
+            entry.maker or self.differentiated(entry)
+        )
         is_paired &= not self.is_shared(entry)
         reach = self.reach(*(call.routine for call in calls))
         return Plan(entry, calls, reach, None, is_paired, len(self.loss(entry)) == 1)
@@ -202,6 +205,8 @@ class _Finder:
 
     def setups(self, entry: Routine, users: list[Routine]) -> list[list[Call]]:
         """The constructor and the initialisers to call first, in the order to try them."""
+        if entry.maker:
+            return [[] if entry.maker in users else [Call(Role.SETUP, entry.maker)]]
         called = self.reach(*users)
         makers = [r for r in self.peers(entry) if names.is_initialiser(r.name) and r not in called]
         if entry.owner:
@@ -224,6 +229,8 @@ class _Finder:
         """The forward pass or the function that it most likely belongs to, if there is one."""
         if own := self.differentiated(entry):
             return own
+        if entry.maker and entry.maker.returns[1:] and not self.peers(entry):
+            return [entry.maker]
         stem = names.function_stem(entry.name)
 
         def likeness(routine: Routine) -> tuple[float, ...]:

@@ -261,6 +261,8 @@ def _flat(statements: Sequence[ast.stmt]) -> Iterator[ast.stmt]:
     for statement in statements:
         if isinstance(statement, ast.If | ast.With):
             yield from _flat(statement.body)
+        elif isinstance(statement, ast.Try):
+            yield from _flat([s for part in (*statement.handlers, statement) for s in part.body])
         elif isinstance(statement, ast.Assign) and _is_parallel(statement):
             for target, value in zip(*_parts(statement), strict=True):
                 yield ast.copy_location(ast.Assign([target], value), statement)

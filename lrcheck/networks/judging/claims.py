@@ -28,12 +28,19 @@ class Claim:
     value: Array
     indices: str  # that follow the name
     is_keyed: bool = False  # by a key or an attribute, which says whose gradient it is
+    is_expression: bool = False  # its name is only that of an argument which it is computed from
 
     @property
     def label(self) -> str:
         if self.given is Given.STEP:
             return f"the step of `{self.name}`"
-        return f"`{self.name}{self.indices}`" if self.name else "the result"
+        if self.given is Given.RETURNED and (self.is_expression or not self.name):
+            return (
+                f"`result{''.join(f'[{key!r}]' for key in self.path[1:])}`"
+                if self.path[1:]
+                else "the result"
+            )
+        return f"`{self.name}{self.indices}`"
 
 
 def claims(run: Run, variables: list[Variable]) -> list[Claim]:
@@ -45,9 +52,9 @@ def claims(run: Run, variables: list[Variable]) -> list[Claim]:
             is_keyed = bool(path) and isinstance(path[-1], str)
             name = result_name(run, number, path)
             inner = path[isinstance(run.results[number], tuple) :]
-            found.append(
-                Claim(Given.RETURNED, (number, *path), name, value, _indices(inner), is_keyed)
-            )
+            is_taken = name in run.bench.plan.calls[number].routine.unchanged and not is_keyed
+            where = Given.RETURNED, (number, *path)
+            found.append(Claim(*where, name, value, _indices(inner), is_keyed, is_taken))
     own = {alias for variable in variables for alias in run.aliases.get(variable.path, ())}
     for path, value in sorted(_summed(run, variables).items(), key=lambda item: len(item[0])):
         if path not in own:

@@ -71,6 +71,7 @@ class Leeway:
     ascends: bool  # the objective is negative, as a log-likelihood is
     sizes: frozenset[int]  # of the output's axes, one of which may count the examples
     factor: float = 0.0  # the only one that is accepted, unless it is 0
+    counts: frozenset[int] = frozenset()  # of a loss's terms, whose mean is yet to be taken
 
 
 def compare(
@@ -94,7 +95,8 @@ def compare(
     elif leeway.scales or objective.kind not in OWN:
         _fit(result, gradients, (1,), decays)
     else:
-        _apply(gradients, 1.0, 0.0)
+        count = max((1, *sorted(leeway.counts)), key=lambda n: _apply(gradients, 1 / n, 0.0))
+        _apply(gradients, 1 / count, 0.0)
     for row in rows:
         row.remark = _shape_fault(row, len(rows))
         is_aside = has_weights and objective.kind is not Kind.UPSTREAM and row.claim.is_keyed

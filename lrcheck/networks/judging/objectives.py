@@ -69,10 +69,14 @@ def stated(run: Run) -> list[Objective]:
         name = result_name(run, number, path)
         is_loss = names.is_loss(name)
         is_loss |= is_first and names.is_loss(routine.title.replace(".", "_"))
+        takes_labels = any(names.is_label(parameter.name) for parameter in routine.parameters)
+        is_loss |= (
+            is_first and takes_labels and len(routine.parameters) == 2 and not plan.has_products
+        )
         if plan.roles[number] is Role.BACKWARD:
             is_due = value.size == 1 and len(path) == 1 and not names.is_gradient(name)
         else:
-            is_due = is_loss or (is_first and (value.size == 1 or not _has_labels(run)))
+            is_due = is_loss or (is_first and (value.size == 1 or not has_labels(run)))
             is_due = is_due and not (plan.roles[number] is Role.FORWARD and Role.LOSS in plan.roles)
         if is_due and len(path) <= 1:
             key = number, path
@@ -209,7 +213,7 @@ def _data(run: Run) -> Iterator[Array]:
             yield np.asarray(arguments.array(argument, slot, run.setting.seed), dtype=float)
 
 
-def _has_labels(run: Run) -> bool:
+def has_labels(run: Run) -> bool:
     return any(argument.form in LABELS for argument in run.reading.values())
 
 

@@ -19,7 +19,7 @@ from lrcheck.networks.judging import objectives
 from lrcheck.networks.judging.adaptive import plain_steps
 from lrcheck.networks.judging.claims import Claim, claims
 from lrcheck.networks.judging.comparisons import Comparison, Leeway, compare
-from lrcheck.networks.judging.objectives import OWN, STEP, Kind, Objective
+from lrcheck.networks.judging.objectives import OWN, STEP, Kind, Objective, has_labels
 from lrcheck.networks.judging.slopes import NOISE, Slopes
 from lrcheck.networks.judging.stale import stale_use
 from lrcheck.networks.judging.variables import Survey, Variable, survey
@@ -124,9 +124,10 @@ class Trial:
         is_loss = names.is_loss(title.replace(".", "_"))
         has_weights = any(variable.is_weight for variable in self.survey.variables)
         scales = self.leeway.scales and role is not Role.BACKWARD and (is_loss or has_weights)
-        scales |= is_stated and is_loss and any(term.size > 1 for term in objective.terms.values())
+        terms = objective.terms.values() if is_stated and (is_loss or has_labels(self.run)) else ()
+        counts = frozenset(n for term in terms for n in (*term.shape, term.size))
         ascends = objective.kind in (Kind.STATED, Kind.REPORTED) and objective.value(self.run) < 0
-        leeway = replace(self.leeway, scales=scales)
+        leeway = replace(self.leeway, scales=scales, counts=counts)
         result = compare(objective, slopes, found, leeway)
         if ascends and not result.passes:
             rising = compare(objective, slopes, found, replace(leeway, ascends=True))

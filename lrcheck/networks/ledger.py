@@ -178,12 +178,14 @@ class Ledger:
         owners |= {r.owner for r, failed in self.failed.items() if failed.run.bench.plan.is_layer}
         ran = [routine for routine in self.routines if routine.function in self.known]
         deep = {routine for routine in ran if routine.transposes or len(routine.nodes) > 60}
+        has_products = any(routine.products for routine in self.routines)
         others = {
             routine.function
             for routine in self.routines
             if (routine.owner and routine.owner in owners)
             or (self.judged and routine.products > 1 and names.is_prediction(routine.name))
             or deep & {*reached(routine.mentions, self.routines)}
+            or (self.judged and not has_products and plans.is_only_a_loss(routine))
         }
         rest = {*self.own, *(r for r in self.routines if r.function in settled)}
         rest = {r for r in rest if r.function not in self.known | others}

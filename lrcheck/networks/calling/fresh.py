@@ -2,6 +2,7 @@
 
 import ast
 import inspect
+import itertools
 import re
 from collections.abc import Iterator
 
@@ -31,6 +32,8 @@ class Fresh:
         if isinstance(default, bool) or usage.texts or isinstance(default, str):
             yield from _settings(name, usage, default)
             return
+        if names.is_activation(name) and sets_up and not usage.uses & {"called", "object"}:
+            yield from _for_each_layer(self._usages.texts) if name.endswith(("s", "list")) else ()
         if isinstance(default, tuple) and (names.is_option(name) or "kernel" in name):
             yield from _sizes(name, [len(default)])
         if default is not EMPTY and not isinstance(default, int | float):
@@ -124,6 +127,7 @@ class Fresh:
         shapes = [(SIZE,) * r for r in (rank, 2, 1, 3, 4)]
         shapes[3:3] = [_COLUMN, _ROW]
         shapes += [(SIZE, *_COLUMN), (SIZE, SIZE, *_COLUMN)]  # sequences of columns
+        shapes += [()] * (not self.plan.has_products and len(self.plan.slots) < 3)
         if names.is_weight(name) and not self.plan.has_products:
             shapes[:0] = [(length,) for length in usage.lengths]
         if (is_single or (rank == 1 and names.is_bias(name))) and self._usages.in_columns:
@@ -172,6 +176,14 @@ def _settings(name: str, usage: Usage, default: object) -> Iterator[Argument]:
     texts = sorted(usage.texts, key=lambda text: text != "train")
     yield from map(constant, dict.fromkeys([default] * isinstance(default, str) + texts))
     yield from [Argument(Form.DEFAULT)] * (default is None)
+
+
+def _for_each_layer(texts: list[str]) -> Iterator[Argument]:
+    """Lists of the texts that the code compares with: one for the hidden layers, one for the last."""
+    hidden = [text for text in texts if "softmax" not in text.lower()]
+    lasts = sorted(texts, key=lambda text: text.lower() not in ("sigmoid", "softmax"))
+    for last, count, text in itertools.product(lasts, (DEPTH - 2, DEPTH - 1), hidden):
+        yield constant([text] * count + [last])
 
 
 def _sizes(name: str, lengths: list[int]) -> Iterator[Argument]:

@@ -44,7 +44,7 @@ class Links:
             yield from by_role[Role.TRAIN] + by_role[Role.SETUP][-1:]
         for kind in (names.is_label, names.is_input):
             if kind(name) and not names.is_gradient(name):
-                data = (s for s in earlier if kind(s[1]))
+                data = (s for s in earlier if kind(s[1]) and not names.is_size(s[1]))
                 yield from (Argument(Form.SAME, detail=slot) for slot in data)
 
     def _upstream(self, number: int, name: str) -> list[Argument]:

@@ -81,7 +81,7 @@ def is_tied(slot: Slot, run: Run) -> bool:
         return False
     first = reading[argument.detail]
     kinds = (names.is_weight, names.is_bias, names.is_number, names.is_size, names.is_label)
-    if any(kind(name) for kind in kinds) or not first.sizes:
+    if any(kind(name) for kind in kinds) or not (first.sizes or first.form in VARIABLES):
         return True
     beside = [s for s in reading if s[0] == slot[0] and not names.is_number(str(s[-1]))]
     return len(beside) > 2

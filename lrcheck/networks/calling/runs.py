@@ -270,6 +270,8 @@ def _as_floats(result: Any, call: Call) -> Any:
     def convert(part: Any) -> Any:
         return part.astype(float) if getattr(part, "dtype", np.dtype(float)).kind in "biu" else part
 
+    if call.role is Role.BACKWARD and isinstance(result, int | np.integer | np.bool_):
+        return float(result)
     if call.role is not Role.BACKWARD or not isinstance(result, np.ndarray | tuple):
         return result
     if isinstance(result, np.ndarray):

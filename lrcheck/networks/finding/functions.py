@@ -115,8 +115,14 @@ class Routine:
     @cached_property
     def computes(self) -> bool:
         """Whether it does arithmetic of its own, and does not just pass values on."""
-        return any(_is_arithmetic(node) for node in self.nodes) or any(
-            syntax.callee_name(node) in (*_PRODUCTS, "multiply", "where") for node in self.nodes
+        results = (node for node in self.nodes if isinstance(node, ast.Return))
+        is_mask = any(isinstance(n, ast.Compare) for result in results for n in ast.walk(result))
+        return (
+            is_mask
+            or any(_is_arithmetic(node) for node in self.nodes)
+            or any(
+                syntax.callee_name(node) in (*_PRODUCTS, "multiply", "where") for node in self.nodes
+            )
         )
 
     @cached_property
@@ -180,6 +186,10 @@ def is_update(node: ast.AST) -> bool:
     if names.is_loss(name):
         return False
     if not isinstance(step, ast.Name) and any(map(names.is_rate, mentioned(ast.walk(step)))):
+        return True
+    slopes = filter(names.is_gradient, mentioned(ast.walk(step)))
+    is_own = any(names.flat(name) in names.variable_stems(slope) for slope in slopes)
+    if is_own and (names.is_weight(name) or names.is_bias(name)):
         return True
     return is_stored and names.is_weight(name) and not isinstance(step, ast.Constant)
 

@@ -285,6 +285,11 @@ def _is_loss(routine: Routine) -> bool:
     return names.is_loss(routine.name) and bool(routine.returns) and not is_other
 
 
+def is_only_a_loss(routine: Routine) -> bool:
+    """Whether it gives one value and has no flag, so that it claims no gradient."""
+    return _is_loss(routine) and len(routine.returns) == 1 and len(routine.parameters) == 2
+
+
 def _is_its_loss(forward: list[Call], entry: Routine) -> bool:
     """Whether what it is named after takes the labels, as `focal` does beside `focal_prime`."""
     stem = names.function_stem(entry.name)

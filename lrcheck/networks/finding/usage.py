@@ -47,6 +47,12 @@ class Usages:
                     self._seen[_name(routine, part)].append((use, detail))
                 self.in_columns |= _is_left_product(node)
 
+    @property
+    def texts(self) -> list[str]:
+        """All that anything is compared with."""
+        seen = (entry for entries in self._seen.values() for entry in entries)
+        return list(dict.fromkeys(detail for use, detail in seen if use == "text"))
+
     def of(self, routine: Routine | None, name: str) -> Usage:
         """Of a parameter, or with no routine of a key or a global."""
         found: list[_Name] = [(routine, name)]

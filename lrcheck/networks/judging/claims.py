@@ -52,6 +52,9 @@ def claims(run: Run, variables: list[Variable]) -> list[Claim]:
             is_keyed = bool(path) and isinstance(path[-1], str)
             name = result_name(run, number, path)
             inner = path[isinstance(run.results[number], tuple) :]
+            if not (value.ndim or path or run.upstream or len(variables) != 1):
+                shape = run.values.get((run.bench.plan.start, ()), value).shape
+                value = np.broadcast_to(value, shape)  # a slope that is the same everywhere
             is_taken = name in run.bench.plan.calls[number].routine.unchanged and not is_keyed
             where = Given.RETURNED, (number, *path)
             found.append(Claim(*where, name, value, _indices(inner), is_keyed, is_taken))

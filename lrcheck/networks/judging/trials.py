@@ -166,7 +166,7 @@ def trial(
             Slopes(v, run.start[v.path], lines[v].reshape(count, -1), measured, noise)
             for v, measured in zip(variables, row.reshape(-1, count), strict=True)
         ]
-        if np.isfinite(row).all() and not all(s.is_flat for s in slopes):
+        if np.isfinite(row).all() and (wanted or not all(s.is_flat for s in slopes)):
             result.measured[objective] = slopes
     result.comparison, result.fits_another = result.decide(run)
     if result.comparison and result.comparison.passes and run.changes and not like:

@@ -274,7 +274,8 @@ class Variations:
     def complete(self, missing: set[tuple[str, int]]) -> None:
         """Try other kinds of argument, for the sake of these lines that have not run."""
         limit = self.bench.work + _WORK // 2
-        for slot in [slot for slot, given in self.reading.items() if given.form in ARRAYS]:
+        lists = [s for s, a in self.reading.items() if type(getattr(a.detail, "value", 0)) is list]
+        for slot in lists + [slot for slot, given in self.reading.items() if given.form in ARRAYS]:
             for argument in self.bench.guesses.of(slot):
                 if self.bench.work > limit or not missing - lines(self.ran):
                     return
@@ -306,7 +307,8 @@ def _is_option(direction: Direction) -> bool:
 
 def _relabelled(reading: Reading, known: list[Direction]) -> Iterator[Reading]:
     """What square sizes leave open: the one-hot axis, and which size a number stands for."""
-    sizes = sorted({size for a in reading.values() if a.form in ARRAYS for size in a.sizes})
+    data = (a for a in reading.values() if a.form in (*ARRAYS, Form.PAIRS))
+    sizes = sorted({size for argument in data for size in argument.sizes})
     tied = {slot for direction in known if len(direction) > 1 for slot, _ in direction}
     for slot, argument in reading.items():
         if argument.form is Form.ONE_HOT and len(argument.sizes) == 2:

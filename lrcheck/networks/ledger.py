@@ -116,6 +116,8 @@ class Ledger:
             )
             if not is_softmax or any(map(_is_whole_softmax, self.judged)):
                 return "it is the gradient by the scores, and no softmax here leaves that to it"
+        for slot in (s for s, argument in run.reading.items() if argument.form is Form.SYMMETRIC):
+            return f"it is right only if `{slot[-1]}` is symmetric"
         if weight := self._weight_without_gradient(passed):
             return f"`{weight}` changes the output, and no gradient was seen for it"
         rows = (row for row in passed.comparison.rows if row.claim.given is not Given.STEP)

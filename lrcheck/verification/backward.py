@@ -1,5 +1,6 @@
 """Which functions are judged as backward passes, and which as a regression."""
 
+import ast
 from collections.abc import Sequence
 
 from lrcheck import networks
@@ -43,6 +44,10 @@ class BackwardPasses:
         units.read(lambda callee: not (early and is_decided and callee.function in early.covered))
         consistency.settle(units.all)
         pieced = _in_pieces(units)
+        if not (early and early.verdicts) and (scored := _of_scores(units)):
+            found = self._search(linear=False)
+            if found.verdicts:
+                return found, scored
         if not (pieced or (early and early.verdicts)) and (squashed := self._squashed()):
             found = self._search(linear=True)
             is_passed = {verdict.status for verdict in found.verdicts} == {Status.CONSISTENT}
@@ -76,7 +81,8 @@ class BackwardPasses:
         is_ours = {*spoken_of(self._definitions), *costs} & {"logistic", "softmax"}
         scoring = [u.callee for u in units if u.reading.has_scores and u.callee.products < _DEEP]
         ours = [c for c in (units.callees if linear else scoring) if NONLINEAR & c.mentions]
-        settled = [unit.callee for unit in units if unit.is_right] + ours * bool(is_ours)
+        right = (unit for unit in units if unit.is_right and unit not in _of_scores(units))
+        settled = [unit.callee for unit in right] + ours * bool(is_ours)
         with self._program.as_written():  # its verdicts may be dropped, so its mends must go
             self._last = networks.examine(
                 self._definitions,
@@ -103,6 +109,15 @@ class BackwardPasses:
         is_ours = any(u.is_right and u.is_whole for u in own)
         is_moot = (is_refuted and not _in_pieces(self._units)) or (linear and is_ours)
         return Examined() if is_moot or (is_undecided and (linear or has_regression)) else found
+
+
+def _of_scores(units: Units) -> list[Unit]:
+    """The right losses of scores that give more, such as a gradient, which no family judges."""
+    if any(unit.is_whole for unit in units):
+        return []
+    costs = (unit for unit in units if unit.is_right and any(unit.parts("cost")))
+    results = ((u, n.value) for u in costs for n in u.callee.nodes if isinstance(n, ast.Return))
+    return [unit for unit, value in results if isinstance(value, ast.Tuple | ast.List | ast.Dict)]
 
 
 def _in_pieces(units: Units) -> list[Unit]:

@@ -28,11 +28,19 @@ _SHIFT = 0.15  # a positive mean, so that few ReLUs are dead
 
 Form = Enum(
     "Form",
-    "REAL UNIT SOFTMAX TARGET ONE_HOT BINARY SIGNS INDEX SIZE SIZES CONSTANT DEFAULT"
-    " SAME RESULT ATTRIBUTE UPSTREAM MAPPING PAIRS WRITTEN STAND_IN",
+    "REAL UNIT SOFTMAX TARGET ONE_HOT SHARES SYMMETRIC BINARY SIGNS INDEX SIZE SIZES CONSTANT"
+    " DEFAULT SAME RESULT ATTRIBUTE UPSTREAM MAPPING PAIRS WRITTEN STAND_IN",
 )
 VARIABLES = (Form.REAL, Form.UNIT, Form.SOFTMAX)  # the last is differentiated by its scores
-LABELS = (Form.TARGET, Form.ONE_HOT, Form.BINARY, Form.SIGNS, Form.INDEX)
+LABELS = (
+    Form.TARGET,
+    Form.ONE_HOT,
+    Form.SHARES,
+    Form.SYMMETRIC,
+    Form.BINARY,
+    Form.SIGNS,
+    Form.INDEX,
+)
 ARRAYS = (*VARIABLES, *LABELS)
 LINKS = (Form.SAME, Form.RESULT, Form.ATTRIBUTE, Form.UPSTREAM)
 
@@ -122,9 +130,12 @@ def _array(form: Form | None, sizes: tuple[int, ...], detail: Any, key: str, see
             values *= detail or 1
         case Form.UNIT:
             values = rng.uniform(0.1, 0.9, sizes)
-        case Form.SOFTMAX:
+        case Form.SOFTMAX | Form.SHARES:
             values = rng.uniform(0.1, 0.9, sizes)
-            values /= values.sum(-1, keepdims=True)
+            values /= values.sum(-1 if detail is None else detail, keepdims=True)
+        case Form.SYMMETRIC:
+            half = rng.uniform(0.05, 0.45, (max(sizes),) * 2)
+            values = (half + half.T)[: sizes[0], : sizes[1]]
         case Form.ONE_HOT if sizes[detail % len(sizes)] > 1:
             values = _one_hot(sizes, detail % len(sizes), seed)
         case Form.INDEX:

@@ -8,14 +8,15 @@ from lrcheck.networks.calling.arguments import LABELS, SIZE, Form, Reading, Slot
 from lrcheck.networks.calling.bench import Bench
 from lrcheck.networks.calling.fresh import evaluate
 from lrcheck.networks.calling.moves import Position, all_positions, is_apart, resizings
-from lrcheck.networks.calling.readings import attempt, is_in_backward, search
+from lrcheck.networks.calling.readings import Allowance, attempt, is_in_backward, repair, search
 from lrcheck.networks.calling.runs import Run
 from lrcheck.networks.finding import names
 
 Direction = dict[Position, int]  # how much each size grows, together
+_WORK = 2_500  # statements, to find the sizes that must grow with one
 
 
-def directions(bench: Bench, reading: Reading, work: int) -> list[Direction]:
+def directions(bench: Bench, reading: Reading) -> list[Direction]:
     """The groups of sizes that can grow together while the forward pass still runs."""
     groups = (a for s, a in reading.items() if a.form is Form.SIZE and names.is_groups(str(s[-1])))
     unit = max((argument.sizes[0] for argument in groups), default=1)  # the groups must divide them
@@ -24,7 +25,7 @@ def directions(bench: Bench, reading: Reading, work: int) -> list[Direction]:
     for position in all_positions(reading):
         alone = {position: 1 if names.is_option(str(position[0][-1])) else unit}
         if not any(position in direction for direction in found):
-            found += filter(None, [_direction(bench, reading, alone, work)])
+            found += filter(None, [_direction(bench, reading, alone)])
         elif alone not in found and is_spatial(alone, reading):  # a wider kernel took it along
             found += [alone] * _works(bench, grown(reading, [(alone, 1)]))
     found += _with_labels(bench, reading, found)
@@ -40,6 +41,15 @@ def _with_labels(bench: Bench, reading: Reading, found: list[Direction]) -> list
     lone = [p for direction in found if len(direction) == 1 for p in direction]
     pairs = ({p: 1, q: 1} for p in fixed for q in lone if _size(reading, p) == _size(reading, q))
     return [pair for pair in pairs if _works(bench, grown(reading, [(pair, 1)]))]
+
+
+def is_square(bench: Bench, reading: Reading, slot: Slot) -> bool:
+    """Whether the two axes of this matrix can only grow together."""
+    if len({*reading[slot].sizes}) > 1:
+        return False
+    allowance = Allowance(_WORK, fixed=(slot,), is_forward=True)
+    oblong = (repair(bench, grown(reading, [({(slot, a): 1}, 1)]), allowance) for a in (0, 1))
+    return all(run.error and not is_in_backward(run) for run in oblong)
 
 
 def is_spatial(direction: Direction, reading: Reading) -> bool:
@@ -58,7 +68,7 @@ def grown(reading: Reading, steps: Iterable[tuple[Direction, int]]) -> Reading:
     return result
 
 
-def _direction(bench: Bench, reading: Reading, alone: Direction, work: int) -> Direction | None:
+def _direction(bench: Bench, reading: Reading, alone: Direction) -> Direction | None:
     [(first, unit)] = alone.items()
 
     def moves(run: Run) -> Iterator[Reading]:
@@ -71,7 +81,7 @@ def _direction(bench: Bench, reading: Reading, alone: Direction, work: int) -> D
         yield from resizings(run, [slot for slot in large if slot != first[0]])
 
     start = grown(reading, [(alone, 1)])
-    run = search(bench, start, moves, work, wanders=False)
+    run = search(bench, start, moves, _WORK, wanders=False)
     if run.error and not is_apart(run):
         return None
     growth = {p: _size(run.reading, p) - _size(reading, p) for p in all_positions(reading)}

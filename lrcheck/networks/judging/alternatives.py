@@ -23,7 +23,7 @@ from lrcheck.networks.calling.arguments import (
     softmax_axes,
 )
 from lrcheck.networks.calling.bench import Everything, Setting
-from lrcheck.networks.calling.directions import grown
+from lrcheck.networks.calling.directions import grown, is_square
 from lrcheck.networks.calling.moves import Position, all_positions, is_apart, is_tied
 from lrcheck.networks.calling.readings import Allowance, attempt, is_narrower, repair
 from lrcheck.networks.calling.runs import Run
@@ -89,6 +89,7 @@ def _readings(failed: Trial, fixed: tuple[Slot, ...]) -> Iterator[tuple[Slot, Re
         yield WINDOW, plain
     yield from ((WINDOW, single) for single in _single_examples(reading))
     yield from _other_upstreams(failed)
+    yield from _restricted(failed)
     for row in failed.comparison.wrong if failed.comparison else ():
         slot, shape = row.slopes.variable.path[1], row.claim.value.shape
         is_input = slot in reading and not row.slopes.variable.is_weight
@@ -122,6 +123,19 @@ def _other_upstreams(failed: Trial) -> Iterator[tuple[Slot, Reading]]:
             yield slot, {**run.reading, slot: replace(argument, sizes=sizes)}
 
 
+def _restricted(failed: Trial) -> Iterator[tuple[Slot, Reading]]:
+    """Each array that gets no gradient as a distribution, and if it must be square as symmetric."""
+    run, rows = failed.run, failed.comparison.rows if failed.comparison else []
+    judged = {row.slopes.variable.path[1] for row in rows}
+    for slot, old in run.reading.items() if rows else ():
+        if slot not in judged and old.form in (Form.REAL, Form.UNIT) and len(slot) == 2:
+            kinds = [Argument(Form.SHARES, old.sizes, axis) for axis in (-1, 0)[: len(old.sizes)]]
+            kinds *= any("log" in routine.mentions for routine in run.bench.plan.reach)
+            if len(old.sizes) == 2 and is_square(run.bench, run.reading, slot):
+                kinds.append(Argument(Form.SYMMETRIC, old.sizes))
+            yield from ((slot, {**run.reading, slot: kind}) for kind in kinds)
+
+
 def _is_sibling(slot: Slot, other: Slot) -> bool:
     """As `b1` is of `b2`."""
     stems = [str(s[-1]).rstrip("0123456789") for s in (slot, other)]
@@ -148,7 +162,7 @@ def _is_plausible(slot: Slot, argument: Argument, failed: Trial) -> bool:
         return not is_settled and (
             argument.form in LINKS or (old.form is Form.UPSTREAM and not names.is_gradient(name))
         )
-    if argument.form is Form.SOFTMAX:
+    if argument.form in (Form.SOFTMAX, Form.SHARES, Form.SYMMETRIC):
         return True
     if argument.form is Form.UNIT:
         rows = failed.comparison.rows if failed.comparison else []

@@ -111,7 +111,7 @@ def _outcome(failed: Trial, is_first: bool, edit: Edit, may_move: bool) -> int:
             now = failed.decide(run)[0]
             if not now or not (now.passes or (is_first and _is_better(now, found))):
                 return 0
-        elif not (may_move and edit.is_witness) or not _suits_gradient(failed, found, run):
+        elif not (may_move and _keeps_terms(edit)) or not _suits_gradient(failed, found, run):
             return 0
     again = trial(bench, old.reading, old.setting.seed, turn=1)
     if not again.comparison or any(map(operator.lt, _live(again), _live(failed))):
@@ -121,6 +121,14 @@ def _outcome(failed: Trial, is_first: bool, edit: Edit, may_move: bool) -> int:
         return _PART * bool(is_first and found and _is_better(again.comparison, found))
     variations = Variations(again)
     return 0 if variations.at(variations.distinct(), old.setting.seed + 2) else _WHOLE
+
+
+def _keeps_terms(edit: Edit) -> bool:
+    """Whether a loss still has each term. A sum or a power for a product may take one out of play."""
+    match edit.old, edit.new:
+        case ast.BinOp(left, ast.Mult()), ast.BinOp(same, ast.Add() | ast.Sub() | ast.Pow()):
+            return edit.is_witness and ast.dump(left) != ast.dump(same)
+    return edit.is_witness
 
 
 def _live(result: Trial) -> tuple[int, int]:

@@ -132,6 +132,10 @@ class Trial:
         if ascends and not result.passes:
             rising = compare(objective, slopes, found, replace(leeway, ascends=True))
             result = max(result, rising, key=lambda r: -len(r.wrong))
+        if [row.slopes.variable.stem for row in result.rows] == [
+            names.function_stem(plan.entry.name)
+        ]:
+            result.idle = []  # it is named for this one gradient, as `derivative_w1` is
         return result
 
 

@@ -21,7 +21,7 @@ from lrcheck.program import Site, syntax
 from lrcheck.properties.search import falsify
 
 _STEPS = (0, 1, 2)  # by which a size may grow, the simplest first
-_DIRECTION = 2_500  # statements, to find the sizes that must grow with one
+_REPAIR = 2_500  # statements, to make one variation run
 _WORK = 40_000  # statements for Hypothesis's examples, past which it draws no more
 _SHRINKS = 12
 _NEIGHBOURS = 22
@@ -54,7 +54,7 @@ class Variations:
     @property
     def directions(self) -> list[Direction]:
         if self._directions is None:
-            self._directions = directions(self.bench, self.reading, _DIRECTION)
+            self._directions = directions(self.bench, self.reading)
         return self._directions
 
     def search(self, seed: int, examples: int) -> Failure | None:
@@ -158,7 +158,7 @@ class Variations:
                 return None
         run = attempt(self.bench, reading)
         if run.error and not is_in_backward(run) and "reshape" in str(run.error):
-            run = repair(self.bench, reading, Allowance(_DIRECTION // 2))
+            run = repair(self.bench, reading, Allowance(_REPAIR // 2))
         is_alike = all(run.reading[slot].form is a.form for slot, a in reading.items())
         is_empty = any(not value.size for key, value in run.values.items() if key[0] < run.number)
         return run if is_alike and not is_empty and (not run.error or is_in_backward(run)) else None
@@ -248,7 +248,7 @@ class Variations:
         """Each flag and mode under which more of the backward pass runs."""
         for slot in list(self.reading):
             for option in self.bench.guesses.options(slot):
-                allowance = Allowance(_DIRECTION, fixed=(slot,), is_forward=True)
+                allowance = Allowance(_REPAIR, fixed=(slot,), is_forward=True)
                 run = repair(self.bench, {**self.reading, slot: option}, allowance)
                 new = [site for site in run.ran if site not in self.ran]
                 is_due = any(_is_backward(site, run) for site in new)

@@ -63,8 +63,10 @@ def has_witness(failed: Trial, blame: Blame, is_varied: bool) -> bool:
         )
         return is_closed and not (is_passed_on or plan.entry.skips_zeros)
     is_fit = _is_named_alike(run) and not any(row.remark for row in found.wrong)
-    is_scalar = all(term.size == 1 for term in found.objective.terms.values())
-    if found.objective.kind is Kind.STATED and is_closed and (plan.has_loss or is_scalar):
+    terms = found.objective.terms.values()
+    is_loss = plan.has_loss and not (plan.has_products and any(term.ndim > 1 for term in terms))
+    is_loss |= all(term.size == 1 for term in terms)
+    if found.objective.kind is Kind.STATED and is_closed and is_loss:
         return is_fit
     if found.objective.kind is Kind.STATED and plan.roles[plan.start] is Role.LOSS:
         is_fused = any(argument.form is Form.UNIT for argument in run.reading.values())

@@ -63,8 +63,8 @@ class _Examination:
         self, definitions: Definitions, program: Program, terms: Terms, calls: Sequence[Example]
     ) -> None:
         self.program, self.calls, self.routines = program, calls, routines(definitions)
-        makers = {routine.function for routine in self.routines if routine.maker}
-        self.terms = terms = replace(terms, settled={*terms.settled} - makers)
+        slopes = {r.function for r in self.routines if r.maker or plans.is_slope_of_one(r)}
+        self.terms = terms = replace(terms, settled={*terms.settled} - slopes)
         self.script = Script(definitions, self.routines)
         own = [r for r in self.routines if r.is_own and _is_asked(r, definitions.only)]
         self.own = [routine for routine in own if routine.function not in terms.settled]

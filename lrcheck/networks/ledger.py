@@ -118,6 +118,8 @@ class Ledger:
                 return "it is the gradient by the scores, and no softmax here leaves that to it"
         for slot in (s for s, argument in run.reading.items() if argument.form is Form.SYMMETRIC):
             return f"it is right only if `{slot[-1]}` is symmetric"
+        if _is_out_of_order(passed):
+            return "it gives the gradients in another order than it takes the inputs"
         if weight := self._weight_without_gradient(passed):
             return f"`{weight}` changes the output, and no gradient was seen for it"
         rows = (row for row in passed.comparison.rows if row.claim.given is not Given.STEP)
@@ -205,6 +207,18 @@ class Ledger:
         )
         has_products = routine.products or any(r.products for r in called)
         return bool(routine.mentions & _SOLVERS or (is_fitting and has_products))
+
+
+def _is_out_of_order(passed: Trial) -> bool:
+    """Whether results that only their place tells apart are by inputs in other places."""
+    rows = passed.comparison.rows if passed.comparison else []
+    rows = [r for r in rows if r.claim.is_expression or not r.claim.name]
+    rows = [r for r in rows if r.slopes.variable.path[0] == "given"]
+    if passed.run.bench.plan.has_products or len({row.slopes.value.shape for row in rows}) > 1:
+        return False  # a weight's gradient may come first or last
+    rows.sort(key=lambda row: passed.survey.variables.index(row.slopes.variable))
+    places = [row.claim.path for row in rows if row.claim.given is Given.RETURNED]
+    return places != sorted(places, key=str)
 
 
 def _is_whole_softmax(judgement: Judgement) -> bool:

@@ -40,6 +40,7 @@ class Bench:
         self.guesses = Guesses(plan, script, examples)
         self.end = math.inf  # in CPU time
         self.pinned: tuple[Reading, str, float] | None = None  # the loss and the factor due there
+        self.lifted: set[Site] = set()  # the clips of gradients whose bounds are out of reach
         self.work = 0  # in statements: unlike a clock, this repeats exactly
         self.trains = functools.cache(lambda site: script.trains(site.node))
         for routine in plan.reach:

@@ -179,7 +179,7 @@ def _settings(name: str, usage: Usage, default: object) -> Iterator[Argument]:
 
 
 def _for_each_layer(texts: list[str]) -> Iterator[Argument]:
-    """Lists of the texts that the code compares with: one for the hidden layers, one for the last."""
+    """Lists of texts that the code compares with: one for the hidden layers, one for the last."""
     hidden = [text for text in texts if "softmax" not in text.lower()]
     lasts = sorted(texts, key=lambda text: text.lower() not in ("sigmoid", "softmax"))
     for last, count, text in itertools.product(lasts, (DEPTH - 2, DEPTH - 1), hidden):
@@ -199,7 +199,7 @@ def _numbers(
     is_share = re.search("keep|^p$|^delta$", name)  # about half of the residuals are below it
     value = _RATE if names.is_rate(name) else _SHARE if is_share else _STRENGTH
     real = constant((_GUARD if default is EMPTY else default) if is_tiny else value)
-    yield from [constant(_MANY)] * ("trunc" in name)  # a sequence must not be longer
+    yield from [constant(_MANY)] * names.is_truncation(name)  # a sequence must not be longer
     size = 1 if names.is_padding(name) or names.is_stride(name) else SIZE
     size = default if names.is_padding(name) and type(default) is int else size
     whole = Argument(Form.SIZE, (2 if names.is_window(name) else size,))

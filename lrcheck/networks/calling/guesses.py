@@ -226,13 +226,14 @@ class Guesses:
         return self.of(link.detail)[0].form not in (Form.SIZE, Form.SIZES)
 
     def is_evident(self, slot: Slot, argument: Argument) -> bool:
-        """Whether the names show that this parameter takes that earlier value, or nothing else can."""
-        taken = self.plan.calls[slot[0]].routine.parameters
-        free = [p for p in taken if p.default is EMPTY and not names.is_number(p.name)]
-        free = [p.name for p in free if not any(self._links.named(slot[0], p.name))]
+        """Whether the names show that a parameter takes this earlier value, or nothing else can."""
+        routine = self.plan.calls[slot[0]].routine
+        needed = (p.name for p in routine.parameters if p.default is EMPTY)
+        free = [n for n in needed if not (names.is_number(n) or any(self._links.named(slot[0], n)))]
         is_left = free == [slot[1]] and argument.form is not Form.SAME
-        is_left |= len(taken) == 1
-        return is_left or argument in self._links.named(*slot)
+        is_fit = argument.form is not Form.UPSTREAM or names.is_backward(routine.name)
+        is_alone = len(routine.parameters) == 1 and is_fit
+        return is_left or is_alone or argument in self._links.named(*slot)
 
     def _given(self, routine: Routine | None, name: str) -> Iterator[Argument]:
         function = routine.function.__qualname__ if routine else ""

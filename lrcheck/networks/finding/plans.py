@@ -279,6 +279,11 @@ def is_named(routine: Routine) -> bool:
     return (names.is_backward(name) or names.is_derivative(name)) and not is_method
 
 
+def is_slope_of_one(routine: Routine) -> bool:
+    """Whether it is named as the derivative of a function of one array."""
+    return is_named(routine) and len(routine.parameters) == 1 and not routine.products
+
+
 def _is_loss(routine: Routine) -> bool:
     is_other = is_named(routine) or gives_both(routine) or routine.updates
     is_other |= names.is_penalty(routine.name) and "with" not in routine.name

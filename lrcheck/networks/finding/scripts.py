@@ -245,7 +245,7 @@ def _single_step(block: list[tuple[str, ast.stmt]]) -> Iterator[tuple[int, str, 
     start = next(products, len(block))
     if len(updates) > 1 and start < updates[0] and block[start][0] == block[updates[-1]][0]:
         body = [statement for _, statement in block[start : updates[-1] + 1]]
-        loop = ast.For(ast.Name("_", ast.Store()), ast.Constant((0,)), body, [])
+        loop = ast.For(ast.Name("_", ast.Store()), ast.Constant("1"), body, [])
         ast.copy_location(loop, body[0]).col_offset += 2  # a site of its own
         loop.end_lineno, loop.end_col_offset = body[-1].end_lineno, body[-1].end_col_offset
         yield start, block[start][0], ast.fix_missing_locations(loop), "step from"
@@ -262,7 +262,9 @@ def _flat(statements: Sequence[ast.stmt]) -> Iterator[ast.stmt]:
         if isinstance(statement, ast.If | ast.With):
             yield from _flat(statement.body)
         elif isinstance(statement, ast.Try):
-            yield from _flat([s for part in (*statement.handlers, statement) for s in part.body])
+            yield from _flat(
+                [*(s for part in statement.handlers for s in part.body), *statement.body]
+            )
         elif isinstance(statement, ast.Assign) and _is_parallel(statement):
             for target, value in zip(*_parts(statement), strict=True):
                 yield ast.copy_location(ast.Assign([target], value), statement)

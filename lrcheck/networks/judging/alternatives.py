@@ -75,7 +75,7 @@ def keeps_to_one_side(other: Trial, first: Trial) -> bool:
     if other is first:
         return False
     new, old = (Thresholds(result.run).sides for result in (other, first))
-    return any(len(sides) == 1 and len(old[site]) > 1 for site, sides in new.items())
+    return any(len(sides) == 1 and len(old.get(site, ())) > 1 for site, sides in new.items())
 
 
 def is_misshapen(result: Trial) -> bool:
@@ -240,6 +240,10 @@ def _flattens(other: Trial, first: Trial) -> bool:
     flat = {s.variable.path for s in other.measured[other.comparison.objective] if s.is_flat}
     live = [row for row in other.comparison.rows if not row.slopes.is_flat]
     paths = {path for row in live for path in (row.claim.path, row.slopes.variable.path)}
+    kept = {row.slopes.variable.path for row in other.comparison.rows}
+    left = (row.slopes.variable for row in first.comparison.wrong)
+    if any(v.path not in kept and names.is_prediction(v.label) for v in left):
+        return True  # the gradient by the labels is that by the predictions with the wrong sign
     return any(
         not paths & {row.claim.path, row.slopes.variable.path}
         for row in first.comparison.wrong

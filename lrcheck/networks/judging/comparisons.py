@@ -136,6 +136,13 @@ def _pairs(objective: Objective, slopes: list[Slopes], claims: list[Claim]) -> I
         is_said = claim.given is Given.RETURNED or any(map(names.is_gradient, keys))
         return claim.is_keyed and is_said and (near or named) == [s]
 
+    def is_swapped(s: Slopes, claim: Claim) -> bool:
+        """Whether it is named for another variable, while another claim is named for this one."""
+        if _is_named_for(s, claim) or not names.is_gradient(claim.name) or claim.is_expression:
+            return False
+        has_own = any(_is_named_for(s, c) and names.is_gradient(c.name) for c in claims)
+        return has_own and any(_is_named_for(other, claim) for other in free)
+
     def is_value(s: Slopes, claim: Claim) -> bool:
         if s.value.size > 1:
             return s.factor(claim.value) is not None or s.decayed(claim.value) is not None
@@ -146,13 +153,13 @@ def _pairs(objective: Objective, slopes: list[Slopes], claims: list[Claim]) -> I
     yield from by(
         lambda s, c: c.name == "grad" and c.path[:-1] == s.variable.path[:-1] != ("self",)
     )
-    yield from by(is_value)
+    yield from by(lambda s, c: is_value(s, c) and not is_swapped(s, c))
     owed = {s.value.shape for s in free if s.variable.is_weight and not s.is_flat}
 
     def is_copy(s: Slopes, claim: Claim) -> bool:
         """Beside the right one, and while a weight has none, it stands for that weight's."""
         is_second = given[s] is claim.given and claim.value.shape in owed
-        return is_key(s, claim) or (is_value(s, claim) and not is_second)
+        return is_key(s, claim) or (is_value(s, claim) and not (is_second or is_swapped(s, claim)))
 
     left[:] = [c for c in left if not any(is_copy(s, c) for s in given)]
     yield from by(lambda s, c: _is_named_for(s, c) and names.is_gradient(c.name))

@@ -13,13 +13,15 @@ from lrcheck.networks.finding import names
 from lrcheck.networks.finding.functions import has_update
 from lrcheck.networks.finding.plans import Role
 from lrcheck.networks.judging import alternatives, mending
+from lrcheck.networks.judging.intentions import intention
 from lrcheck.networks.judging.locating import Blame, locate, worst_entry
 from lrcheck.networks.judging.mending import Mend
 from lrcheck.networks.judging.objectives import OWN, Kind
+from lrcheck.networks.judging.thresholds import lift_clips
 from lrcheck.networks.judging.trials import Trial, trial
 from lrcheck.networks.judging.variables import Survey
 from lrcheck.networks.judging.variations import Failure, Variations, outputs
-from lrcheck.networks.judging.witnesses import APPROXIMATE, has_witness, is_meant
+from lrcheck.networks.judging.witnesses import APPROXIMATE, has_witness
 from lrcheck.program import syntax
 
 _SEARCH = 45_000  # statements, to find a reading that runs
@@ -115,6 +117,7 @@ def _failure(result: Judgement, terms: Terms) -> Failure | None:
     bench, run = result.run.bench, result.run
     if run.error:
         return Failure(Trial(run, Survey())) if is_in_backward(run) else None
+    lift_clips(run)
     first = trial(bench, run.reading)
     result.is_linear = _is_linear(first)
     if result.is_linear and not terms.linear:
@@ -155,7 +158,10 @@ def _accusation(result: Judgement, failure: Failure, terms: Terms) -> Accusation
         is_judged = None  # a lone slope may be that of any loss, and ours is a guess
     if terms.is_known and not is_varied and alternatives.is_misshapen(failed):
         is_judged = None  # the shapes are ours
-    if not is_judged or (terms.is_vouched and not is_varied) or is_meant(failed):
+    if not is_judged or (terms.is_vouched and not is_varied):
+        return _retry(result, narrow, terms) if narrow else _doubt(result, failed)
+    if meant := intention(failed):
+        result.objection, result.passed = f"{meant}, which may be meant", None
         return _retry(result, narrow, terms) if narrow else _doubt(result, failed)
     if not is_varied and alternatives.suits_one_column(failed):
         result.objection = "it is right for one column of outputs, and for no more"

@@ -23,6 +23,7 @@ from lrcheck.program import Site, Source, Watcher, syntax
 
 WORK = 200_000  # statements, for one search
 _COMPILING = 100  # an edit costs about as much as this many statements
+_FORWARD = 3  # the dearest slip in a forward pass: rarer edits make it suit any gradient
 _UNSEEN = 3  # the price of a statement that stores no array, such as a loop or a mask
 
 
@@ -111,7 +112,9 @@ def _outcome(failed: Trial, is_first: bool, edit: Edit, may_move: bool) -> int:
             now = failed.decide(run)[0]
             if not now or not (now.passes or (is_first and _is_better(now, found))):
                 return 0
-        elif not (may_move and _keeps_terms(edit)) or not _suits_gradient(failed, found, run):
+        elif not (
+            may_move and edit.slip.price <= _FORWARD and _keeps_terms(edit)
+        ) or not _suits_gradient(failed, found, run):
             return 0
     again = trial(bench, old.reading, old.setting.seed, turn=1)
     if not again.comparison or any(map(operator.lt, _live(again), _live(failed))):
@@ -124,7 +127,7 @@ def _outcome(failed: Trial, is_first: bool, edit: Edit, may_move: bool) -> int:
 
 
 def _keeps_terms(edit: Edit) -> bool:
-    """Whether a loss still has each term. A sum or a power for a product may take one out of play."""
+    """Whether a loss still has each term. A sum or a power for a product may cancel one."""
     match edit.old, edit.new:
         case ast.BinOp(left, ast.Mult()), ast.BinOp(same, ast.Add() | ast.Sub() | ast.Pow()):
             return edit.is_witness and ast.dump(left) != ast.dump(same)

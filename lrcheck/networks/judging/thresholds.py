@@ -1,34 +1,55 @@
 """Notes on which sides of each comparison and cut-off the values of a run fall."""
 
 import ast
-from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from types import FrameType
 from typing import Any
 
 import numpy as np
 
+from lrcheck.networks.calling.bench import Setting
 from lrcheck.networks.calling.runs import Run
 from lrcheck.networks.finding import names
 from lrcheck.networks.finding.functions import mentioned
+from lrcheck.networks.finding.plans import Role
 from lrcheck.program import Site, Watcher, syntax
 
 _CUTS = ("clip", "clamp", "minimum", "maximum", "min", "max")
 _FARTHEST = 8  # a larger threshold guards against overflow, and a gradient may ignore it
+_FAR = 1e8  # times a bound: beyond any gradient at our sizes
 _GUARD = 1e-3  # so does one that keeps a value this far from 0 or 1
 
 
-class Thresholds(Watcher):
-    """A threshold t has the sides -1, 0 and 1: up to -|t|, up to |t|, and above."""
+@dataclass
+class _Threshold:
+    size: float
+    is_on_gradient: bool
+    bounds: list[ast.expr]  # those that can be moved: a norm may be divided by its bound
+    sides: set[int] = field(default_factory=set)
+    is_met: bool = False  # by some value, which a cut-off in place leaves at the bound
 
-    def __init__(self, run: Run) -> None:
-        self.sides: dict[Site, set[int]] = defaultdict(set)
-        self.sizes: dict[Site, float] = {}
+
+class Thresholds(Watcher):
+    """A threshold t has the sides -1, 0 and 1: up to -|t|, up to |t|, and above.
+
+    One that bounds a gradient, and that the forward pass lacks, is a clip and has no sides.
+    """
+
+    def __init__(self, run: Run, setting: Setting | None = None) -> None:
+        self._seen: dict[Site, _Threshold] = {}
         self._values: dict[ast.AST, Any] = {}
-        self._updates = run.bench.plan.updates
-        Run(run.bench, run.reading, replace(run.setting, kept=(), collects=False, guest=self))
+        setting = replace(setting or run.setting, kept=(), collects=False, guest=self)
+        ran, roles = Run(run.bench, run.reading, setting).ran, run.bench.plan.roles
+        early = {s.statement for s in ran if roles[ran[s]] in (Role.FORWARD, Role.LOSS)}
+        late = {s for s, t in self._seen.items() if t.is_on_gradient and s.statement not in early}
+        shared = {0.0, *(t.size for site, t in self._seen.items() if site not in late)}
+        clips = {site for site in late if self._seen[site].size not in shared}
+        self.clips = {site: self._seen[site] for site in clips - run.bench.lifted}
+        self.clipped = {site for site, clip in self.clips.items() if clip.is_met}
+        self._kept = {s: t for s, t in self._seen.items() if s not in clips and t.size <= _FARTHEST}
+        self.sides = {site: threshold.sides for site, threshold in self._kept.items()}
 
     @property
     def reached(self) -> set[tuple[Site, int]]:
@@ -37,7 +58,7 @@ class Thresholds(Watcher):
     @property
     def unreached(self) -> list[float]:
         """The size of each threshold that has a side on which no value fell."""
-        return [t for site, t in self.sizes.items() if len(self.sides[site]) < 2 + bool(t)]
+        return [t.size for t in self._kept.values() if len(t.sides) < 2 + bool(t.size)]
 
     def value(self, site: Site, value: Any, frame: FrameType) -> Any:
         self._values[site.node] = value
@@ -53,13 +74,17 @@ class Thresholds(Watcher):
         bounds = [
             abs(float(a.item())) for a in arrays.values() if a.size == 1 and a.dtype != object
         ]
-        is_guard = any(t > _FARTHEST or 0 < abs(t - round(t)) < _GUARD for t in bounds)
-        if values.dtype.kind != "f" or not bounds or is_guard or self._clips(site, node):
+        is_guard = any(0 < abs(t - round(t)) < _GUARD for t in bounds)
+        if values.dtype.kind != "f" or not bounds or is_guard:
             return
         if isinstance(node, ast.Call) and syntax.callee_name(node) in ("abs", "absolute", "fabs"):
             values = np.asarray(self._evaluated(node.args[0], frame))
-        size = self.sizes[site] = max(bounds)
-        self.sides[site] |= {*np.unique((values > size) * 1 - (values <= -size)).tolist()}
+        movable = [n for n, a in arrays.items() if a.size == 1 and a.dtype != object]
+        movable *= values.ndim > 0 or isinstance(site.node, ast.Compare)
+        new = _Threshold(max(bounds), _is_on_gradient(site, node), movable)
+        seen = self._seen.setdefault(site, new)
+        seen.sides |= {*np.unique((values > seen.size) * 1 - (values <= -seen.size)).tolist()}
+        seen.is_met |= bool(np.any(np.abs(values) >= seen.size))
 
     def _evaluated(self, node: ast.expr, frame: FrameType) -> Any:
         """What was computed has been reported. A name or an entry can be looked up."""
@@ -67,11 +92,22 @@ class Thresholds(Watcher):
             return self._values[node]
         return eval(ast.unparse(node), frame.f_globals, frame.f_locals)
 
-    def _clips(self, site: Site, operand: ast.expr) -> bool:
-        """Whether training bounds a gradient there, which is meant to change it."""
-        is_slope = any(map(names.is_gradient, mentioned(ast.walk(operand))))
-        is_loss = names.is_loss(site.source.function.__name__)
-        return self._updates and not is_loss and (is_slope or names.is_tool(site.source.name))
+
+def lift_clips(run: Run) -> None:
+    """Put the bounds that training sets on a gradient out of reach, so that all of it shows."""
+    for site, clip in Thresholds(run).clips.items() if run.bench.plan.updates else ():
+        run.bench.lifted |= {site} if clip.bounds else set()
+        for bound in clip.bounds:
+            assert site.source.tree
+            factor = ast.copy_location(ast.Constant(_FAR), bound)
+            moved = ast.copy_location(ast.BinOp(bound, ast.Mult(), factor), bound)
+            run.bench.program.rewrite(site.source, syntax.replaced(site.source.tree, bound, moved))
+
+
+def _is_on_gradient(site: Site, operand: ast.expr) -> bool:
+    used, function = mentioned(ast.walk(operand)), site.source.function.__name__
+    is_slope = any(names.is_gradient(name) or name == "d" for name in used)
+    return any(map(names.is_tool, (function, *used))) or (is_slope and not names.is_loss(function))
 
 
 def _operands(node: ast.AST) -> list[ast.expr]:

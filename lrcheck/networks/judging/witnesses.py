@@ -1,6 +1,7 @@
 """What shows that a failing backward pass was called as it is meant to be."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
@@ -11,7 +12,6 @@ from lrcheck.networks.finding.functions import mentioned
 from lrcheck.networks.finding.plans import Plan, Role
 from lrcheck.networks.judging.alternatives import is_normalised
 from lrcheck.networks.judging.claims import Claim, Given
-from lrcheck.networks.judging.comparisons import Row
 from lrcheck.networks.judging.locating import Blame
 from lrcheck.networks.judging.objectives import OWN, Kind
 from lrcheck.networks.judging.trials import Trial, trial
@@ -65,7 +65,7 @@ def has_witness(failed: Trial, blame: Blame, is_varied: bool) -> bool:
     is_fit = _is_named_alike(run) and not any(row.remark for row in found.wrong)
     terms = found.objective.terms.values()
     is_loss = plan.has_loss and not (plan.has_products and any(term.ndim > 1 for term in terms))
-    is_loss |= all(term.size == 1 for term in terms)
+    is_loss |= all(term.size == 1 for term in terms) or _is_elementwise(failed)
     if found.objective.kind is Kind.STATED and is_closed and is_loss:
         return is_fit
     if found.objective.kind is Kind.STATED and plan.roles[plan.start] is Role.LOSS:
@@ -74,6 +74,18 @@ def has_witness(failed: Trial, blame: Blame, is_varied: bool) -> bool:
         return is_alone and is_tied and is_fit and "exp" in plan.called and not is_fused
     is_together = found.objective.kind is Kind.STATED and plan.roles[plan.start] is Role.BACKWARD
     return is_together and all(_is_said(row.claim, plan) and not row.remark for row in found.wrong)
+
+
+def _is_elementwise(failed: Trial) -> bool:
+    """Whether one entry of its only input changes that entry of the output, and no other."""
+    assert failed.comparison
+    run, keys = failed.run, list(failed.comparison.objective.terms)
+    if len(failed.survey.variables) != 1 or len(keys) != 1:
+        return False
+    path = failed.survey.variables[0].path
+    entry = run.start[path] == run.start[path].max()
+    other = Run(run.bench, run.reading, replace(run.setting, nudges={path: APPROXIMATE * entry}))
+    return not other.error and np.array_equal(other.values[keys[0]] != run.values[keys[0]], entry)
 
 
 def _has_guessed_links(run: Run) -> bool:
@@ -119,27 +131,6 @@ def _is_named_alike(run: Run) -> bool:
     plan = run.bench.plan
     is_own = plan.has_one_loss or not (plan.has_loss or plan.entry.owner)  # `huber`, `huber_grad`
     return is_own and all(slot[-1] == other[-1] for slot, other in shared)
-
-
-def is_meant(failed: Trial) -> bool:
-    """Whether it gives the gradient by gathered rows, or is a rule that changes only a gradient."""
-    run, rows = failed.run, failed.comparison.wrong if failed.comparison else []
-    outputs = [run.values[key] for key in run.upstream]
-    is_kept = any(np.array_equal(a, b) for a in outputs for b in run.start.values())
-    return (bool(run.bench.plan.rule) and is_kept) or any(_is_of_rows(row, run) for row in rows)
-
-
-def _is_of_rows(row: Row, run: Run) -> bool:
-    """Whether it is right once its rows are added up by some index, and is not named otherwise."""
-    given, whole = row.claim.value, row.slopes.value
-    if row.slopes.variable.stem in names.variable_stems(row.claim.name) or run.changes:
-        return False
-    for index in (np.asarray(v) for s, v in run.given.items() if run.reading[s].form is Form.INDEX):
-        if whole.ndim and given.shape == index.shape + whole.shape[1:] and index.max() < len(whole):
-            np.add.at(total := np.zeros(whole.shape), index, given)
-            if row.slopes.factor(total):
-                return True
-    return False
 
 
 def _is_plain(run: Run) -> bool:

@@ -1,0 +1,83 @@
+"""Departures from the gradient that may be meant, so that they prove no fault."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from lrcheck.networks.calling.arguments import Form
+from lrcheck.networks.calling.bench import Everything
+from lrcheck.networks.calling.runs import Run
+from lrcheck.networks.finding import names
+from lrcheck.networks.finding.plans import Role
+from lrcheck.networks.judging import objectives
+from lrcheck.networks.judging.comparisons import Row
+from lrcheck.networks.judging.objectives import Kind, Objective
+from lrcheck.networks.judging.thresholds import Thresholds
+from lrcheck.networks.judging.trials import Trial
+from lrcheck.program import Site
+
+_LAST = 12  # values of a forward pass, among which the input of its activation is sought
+
+
+def intention(failed: Trial) -> str:
+    """What the code may do on purpose that explains this failure, or ""."""
+    run, rows = failed.run, failed.comparison.wrong if failed.comparison else []
+    if not rows:
+        return ""
+    outputs = [run.values[key] for key in run.upstream]
+    is_kept = any(np.array_equal(a, b) for a in outputs for b in run.start.values())
+    if run.bench.plan.rule and is_kept:
+        return "it changes only the gradient"
+    if any(_is_of_rows(row, run) for row in rows):
+        return "it gives the gradient by the rows that it looked up"
+    if Thresholds(run).clipped:
+        return "it clips the gradient"
+    if _truncates(run):
+        return "it stops after some steps back in time"
+    if _is_by_scores(failed, max(rows, key=lambda row: row.slopes.variable.is_weight)):
+        return "it takes the gradient by the input of its activation"
+    return ""
+
+
+def _is_of_rows(row: Row, run: Run) -> bool:
+    """Whether it is right once its rows are added up by some index, and is not named otherwise."""
+    given, whole = row.claim.value, row.slopes.value
+    if row.slopes.variable.stem in names.variable_stems(row.claim.name) or run.changes:
+        return False
+    for index in (np.asarray(v) for s, v in run.given.items() if run.reading[s].form is Form.INDEX):
+        if whole.ndim and given.shape == index.shape + whole.shape[1:] and index.max() < len(whole):
+            np.add.at(total := np.zeros(whole.shape), index, given)
+            if row.slopes.factor(total):
+                return True
+    return False
+
+
+def _truncates(run: Run) -> bool:
+    """Whether it has a limit on the steps back in time, which no argument has lifted."""
+    used = {name for routine in run.bench.plan.reach for name in routine.mentions}
+    given = (slot[-1] for slot, argument in run.reading.items() if argument.form is Form.CONSTANT)
+    return any(map(names.is_truncation, used)) and not any(
+        map(names.is_truncation, map(str, given))
+    )
+
+
+def _is_by_scores(failed: Trial, row: Row) -> bool:
+    """Whether its `dz` or `delta` is the gradient by an earlier value than the layer's output."""
+    run = failed.run
+    slots = (slot for slot, argument in run.reading.items() if argument.form is Form.UPSTREAM)
+    if len(run.upstream) != 1 or not any(names.is_by_scores(slot[-1]) for slot in slots):
+        return False
+    [(output, slope)] = run.upstream.items()
+    calls = run.bench.plan.roles.index(Role.BACKWARD)
+    forward = Run(run.bench, run.reading, replace(run.setting, kept=Everything(), calls=calls))
+    alike = [
+        k for k, v in forward.values.items() if isinstance(k[0], Site) and v.shape == slope.shape
+    ]
+    keys = [key for key in alike if not np.array_equal(forward.values[key], run.values[output])]
+    earlier = [Objective(Kind.UPSTREAM, {key: slope}, ()) for key in keys[-_LAST:]]
+    if not (earlier and row.slopes.variable.is_weight):
+        return False
+    lines = row.slopes.directions.reshape(-1, *row.slopes.value.shape)
+    moves = [objectives.along(row.slopes.variable.path, line) for line in lines]
+    table = objectives.slopes(run, earlier, moves)
+    return any(replace(row.slopes, measured=each).factor(row.claim.value) for each in table)

@@ -113,8 +113,7 @@ def _fault(accusation: Accusation) -> Fault:
     got, due = accusation.values
     example = describe(failed.run)
     if failed.stale:
-        advice = "Compute every gradient before any weight changes: run so, they are all right."
-        return Fault("state", seen, location, example, got, due, advice, "")
+        return Fault("state", seen, location, example, got, due, failed.stale.advice, "")
     if not mend:
         return Fault("unknown", seen, location, example, got, due, "", "")
     edit = mend.edit
@@ -125,12 +124,7 @@ def _seen(accusation: Accusation) -> tuple[str, Location | None]:
     """The first thing that is wrong, and where."""
     failed, blame, mend = accusation.trial, accusation.blame, accusation.mend
     if failed.stale:
-        use, update = failed.stale
-        if use.source is not update.source:
-            text = f"this line updates a weight that line {use.location.line} still needs"
-            return text, update.location
-        text = f"this line uses a weight that line {update.location.line} has already updated"
-        return text, use.location
+        return failed.stale.seen, failed.stale.site.location
     if failed.run.error:
         return _error(failed.run), failed.run.last.location if failed.run.last else None
     first, bench = blame.first, failed.run.bench

@@ -43,6 +43,7 @@ class Bench:
         self.lifted: set[Site] = set()  # the clips of gradients whose bounds are out of reach
         self.work = 0  # in statements: unlike a clock, this repeats exactly
         self.trains = functools.cache(lambda site: script.trains(site.node))
+        self.transposes = functools.cache(lambda name: script.transposes(plan.entry, name))
         for routine in plan.reach:
             program.source(routine.function, (routine.maker or routine).tree)
             program.reachable(routine.function, routine.owner)
@@ -69,6 +70,7 @@ class Setting:
     seed: int = 0
     draws: int | None = None  # the seed of the code's own random draws, if it is another
     calls: int | None = None  # how many of the plan's calls to make
+    turns: int = 1  # of the training loop
     random: Sequence[Path] = ()  # weights that get random values at the start
     nudges: dict[Path, Array] = field(default_factory=dict)  # added to them after that
     # The weights whose changes are recorded, each with all its paths; None for every leaf.

@@ -26,11 +26,16 @@ def directions(bench: Bench, reading: Reading) -> list[Direction]:
         alone = {position: 1 if names.is_option(str(position[0][-1])) else unit}
         if not any(position in direction for direction in found):
             found += filter(None, [_direction(bench, reading, alone)])
-        elif alone not in found and is_spatial(alone, reading):  # a wider kernel took it along
-            found += [alone] * _works(bench, grown(reading, [(alone, 1)]))
+        if is_spatial(alone, reading) and not any({*d} == {position} for d in found):
+            steps = (alone, {position: _size(reading, position)})  # windows may have to tile it
+            found += itertools.islice(
+                (d for d in steps if _works(bench, grown(reading, [(d, 1)]))), 1
+            )
     found += _with_labels(bench, reading, found)
     # An array that may be longer than its labels, but not shorter, is meant to be as long.
     tied = {position for direction in found if len(direction) > 1 for position in direction}
+    # Indices that may reach further while no table grows are offset, as labels from 1 are.
+    tied |= {(slot, len(a.shape)) for slot, a in reading.items() if a.form is Form.INDEX}
     return [d for d in found if len(d) > 1 or not tied & {*d} or is_spatial(d, reading)]
 
 

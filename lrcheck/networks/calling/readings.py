@@ -83,6 +83,9 @@ def first_run(bench: Bench, work: int) -> Run:
     run = repair(bench, first, Allowance(work))
     for slot in [s for s in first if run.reading[s] != first[s] and not run.error]:
         simpler = attempt(bench, {**run.reading, slot: first[slot]})
+        if simpler.error and first[slot].form is Form.REAL and bench.guesses.may_be_number(slot):
+            number = next((a for a in bench.guesses.of(slot) if a.form is Form.CONSTANT), None)
+            simpler = attempt(bench, {**run.reading, slot: number}) if number else simpler
         run = run if simpler.error else simpler
     return run
 

@@ -63,6 +63,7 @@ class Run(Builder, Watcher):
         self._held: dict[Path, Array] = {}
         self._cut: set[Site] = set()
         self._passed: set[Site] = set()
+        self._turns_left = setting.turns
         self._looks: dict[Site, int] = {}
         self._is_open = self._has_begun = self._has_ended = self._is_closed = False
         self._execute()
@@ -84,7 +85,11 @@ class Run(Builder, Watcher):
         try:
             with _restored(self._shared):
                 self.bench.program.run(
-                    self._make_calls, watcher=self, budget=_BUDGET, turns=1, loops=self._cut
+                    self._make_calls,
+                    watcher=self,
+                    budget=_BUDGET,
+                    turns=self.setting.turns,
+                    loops=self._cut,
                 )
         except _Done:
             pass
@@ -204,6 +209,9 @@ class Run(Builder, Watcher):
             self.setting.guest.loop(site, frame)
         if site in self._cut:
             self._look()
+            self._turns_left -= 1
+            if self._turns_left > 0:
+                return
             self._is_open, self._has_ended = False, sys.exception() is None
         elif self._window.loop is not None and not self._has_begun and self.bench.trains(site):
             self._passed.add(site)

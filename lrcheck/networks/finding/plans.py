@@ -141,7 +141,8 @@ class _Finder:
         return any(r.updates for r in reach) and not (has_data or derives or is_long)
 
     def is_backward(self, entry: Routine) -> bool:
-        if entry.is_tool or self.script.is_loop(entry) or self.is_trainer(entry):
+        acts = entry.parameters or entry.computes or any(map(syntax.callee_name, entry.nodes))
+        if entry.is_tool or self.script.is_loop(entry) or self.is_trainer(entry) or not acts:
             return False
         callers = [r for r in self.peers(entry) if entry.name in r.mentions and is_named(r)]
         own = self.forward(entry) if callers and not names.is_backward(entry.name) else []

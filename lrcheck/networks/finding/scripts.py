@@ -46,8 +46,21 @@ class Script:
         files = [(r.function.__code__.co_filename, r.tree.body) for r in plain]
         self.blocks = [self.top, *([(file, s) for s in _flat(body)] for file, body in files)]
         self._before: dict[Routine, list[ast.stmt]] = {}
-        nodes = (node for _, statement in self.top for node in ast.walk(statement))
-        self.has_updates = any(r.updates for r in everything) or any(map(is_update, nodes))
+        nodes = [node for _, statement in self.top for node in ast.walk(statement)]
+        updates = list(filter(is_update, [*nodes, *(n for r in everything for n in r.nodes)]))
+        self.has_updates = bool(updates)
+        signs = (type(node) for update in updates for node in ast.walk(update))
+        self.adds = self.has_updates and not {ast.Sub, ast.USub} & {
+            *signs
+        }  # its "gradients" point downhill
+
+    def transposes(self, entry: Routine, name: str) -> bool:
+        """Whether another method of its class transposes this gradient as it sets a weight."""
+        others = (r for r in self._routines if r.owner is entry.owner and r.tree is not entry.tree)
+        statements = (s for routine in others for s in syntax.statements(routine.tree))
+        setting = (s for s in statements if any(map(names.is_weight, syntax.writes(s))))
+        nodes = (n for s in setting for n in syntax.own_nodes(s) if isinstance(n, ast.Attribute))
+        return any(n.attr == "T" and name in mentioned([n.value]) for n in nodes)
 
     def trains(self, node: ast.AST) -> bool:
         """Whether it may update weights, itself or in what it calls."""

@@ -87,7 +87,7 @@ def _readings(failed: Trial, fixed: tuple[Slot, ...]) -> Iterator[tuple[Slot, Re
     slots = sorted((slot for slot in reading if slot not in fixed), key=lambda s: s != WINDOW)
     if plain := _without_decay(failed):
         yield WINDOW, plain
-    yield from ((WINDOW, single) for single in _single_examples(reading))
+    yield from ((WINDOW, single) for single in single_examples(reading))
     yield from _other_upstreams(failed)
     yield from _restricted(failed)
     for row in failed.comparison.wrong if failed.comparison else ():
@@ -254,7 +254,7 @@ def _flattens(other: Trial, first: Trial) -> bool:
     )
 
 
-def _single_examples(reading: Reading) -> Iterator[Reading]:
+def single_examples(reading: Reading) -> Iterator[Reading]:
     """All the data at once as a column, a row or a vector."""
     kinds = (names.is_weight, names.is_bias)
     data = [slot for slot, a in reading.items() if a.form in (*VARIABLES, Form.ONE_HOT)]

@@ -64,6 +64,9 @@ def claims(run: Run, variables: list[Variable]) -> list[Claim]:
             name = next((k for k in path[::-1] if isinstance(k, str)), label(path))
             is_keyed = isinstance(path[-1], str)
             found.append(Claim(Given.STORED, path, name, value, _indices(path), is_keyed))
+    for claim in (c for c in found if c.given is not Given.STEP and names.is_gradient(c.name)):
+        if claim.value.ndim == 2 and run.bench.transposes(claim.name):
+            claim.value = claim.value.T
     sizes = [run.start[v.path].size for v in variables if v.is_weight and v.path in run.start]
     if len(sizes) > 1:  # all the gradients in one vector, in an order that is not known
         found = [claim for claim in found if claim.value.shape != (sum(sizes),)]

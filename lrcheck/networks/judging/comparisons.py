@@ -71,6 +71,7 @@ class Leeway:
     ascends: bool  # the objective is negative, as a log-likelihood is
     sizes: frozenset[int]  # of the output's axes, one of which may count the examples
     factor: float = 0.0  # the only one that is accepted, unless it is 0
+    adds: bool = False  # every update of the file's adds what it is given
     counts: frozenset[int] = frozenset()  # of a loss's terms, whose mean is yet to be taken
 
 
@@ -93,7 +94,7 @@ def compare(
     elif objective.kind is Kind.UPSTREAM:
         _fit_layer(result, gradients, leeway.sizes)
     elif leeway.scales or objective.kind not in OWN:
-        _fit(result, gradients, (1,), decays)
+        _fit(result, gradients, (1, -1) if leeway.adds else (1,), decays)
     else:
         count = max((1, *sorted(leeway.counts)), key=lambda n: _apply(gradients, 1 / n, 0.0))
         _apply(gradients, 1 / count, 0.0)

@@ -7,7 +7,14 @@ from types import FunctionType
 from lrcheck import faults
 from lrcheck.networks.calling.arguments import VARIABLES, Argument, Form
 from lrcheck.networks.calling.bench import Bench
-from lrcheck.networks.calling.readings import Allowance, derives, first_run, is_in_backward, repair
+from lrcheck.networks.calling.readings import (
+    Allowance,
+    attempt,
+    derives,
+    first_run,
+    is_in_backward,
+    repair,
+)
 from lrcheck.networks.calling.runs import Run
 from lrcheck.networks.finding import names
 from lrcheck.networks.finding.functions import has_update
@@ -203,6 +210,8 @@ def _narrow(failed: Trial) -> Trial | None:
     bench = failed.run.bench
     if failed.run.error:
         run = repair(bench, failed.run.reading, Allowance(_SEARCH // 2, narrows=True))
+        singles = (attempt(bench, r) for r in alternatives.single_examples(failed.run.reading))
+        run = next((single for single in singles if not single.error), run) if run.error else run
         inputs = (a.shape for slot, a in run.reading.items() if names.is_input(str(slot[-1])))
         if run.error or (_averages(run) and any(len(s) == 2 and 1 in s for s in inputs)):
             return None

@@ -213,7 +213,7 @@ def worst_entry(failed: Trial) -> tuple[str, str]:
     """What one entry of a wrong gradient is, and what is due."""
     found = failed.comparison
     if failed.stale:
-        return "a gradient at the new weights", "the gradient at the old ones is due"
+        return failed.stale.got, failed.stale.due
     if not found or not found.wrong:
         return "no gradient", "one is due"
     row = found.wrong[0]

@@ -21,7 +21,7 @@ from lrcheck.networks.judging.claims import Claim, claims
 from lrcheck.networks.judging.comparisons import Comparison, Leeway, compare
 from lrcheck.networks.judging.objectives import OWN, STEP, Kind, Objective, has_labels
 from lrcheck.networks.judging.slopes import NOISE, Slopes
-from lrcheck.networks.judging.stale import stale_use
+from lrcheck.networks.judging.stale import Stale, new_weight, old_gradient
 from lrcheck.networks.judging.variables import Survey, Variable, survey
 from lrcheck.program import Site, syntax
 
@@ -38,7 +38,7 @@ class Trial:
     measured: dict[Objective, list[Slopes]] = field(default_factory=dict)
     comparison: Comparison | None = None
     fits_another: bool = False  # the gradient is right for a loss other than its own
-    stale: tuple[Site, Site] | None = None  # a use of a weight, and the update that came before it
+    stale: Stale | None = None
 
     @property
     def passes(self) -> bool:
@@ -66,7 +66,9 @@ class Trial:
         sizes = frozenset(size for slope in run.upstream.values() for size in slope.shape)
         sizes &= {size for path in inputs for size in run.start[path].shape} or sizes
         factor = pinned[2] if pinned and pinned[0] == run.reading else 0.0
-        return Leeway(run.bench.script.has_updates, False, sizes - {1}, factor)
+        return Leeway(
+            run.bench.script.has_updates, False, sizes - {1}, factor, run.bench.script.adds
+        )
 
     def decide(self, run: Run) -> tuple[Comparison | None, bool]:
         """The comparison that counts for this run's claims, and whether they fit another loss."""
@@ -174,7 +176,9 @@ def trial(
             result.measured[objective] = slopes
     result.comparison, result.fits_another = result.decide(run)
     if result.comparison and result.comparison.passes and run.changes and not like:
-        result.stale = stale_use(run, found.variables, result.comparison)
+        result.stale = new_weight(run, found.variables, result.comparison)
+        if Role.TRAIN in bench.plan.roles and not result.stale:
+            result.stale = old_gradient(run)
     return result
 
 

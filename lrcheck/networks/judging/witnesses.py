@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from lrcheck.networks.calling.arguments import LABELS, LINKS, VARIABLES, WINDOW, Form
+from lrcheck.networks.calling.arguments import GLOBAL, LABELS, LINKS, VARIABLES, WINDOW, Form
 from lrcheck.networks.calling.runs import Run
 from lrcheck.networks.finding import names
 from lrcheck.networks.finding.functions import mentioned
@@ -135,7 +135,11 @@ def _is_named_alike(run: Run) -> bool:
 
 def _is_plain(run: Run) -> bool:
     """Whether each argument is of the kind that the text suggests, and not of any that runs."""
-    guesses = run.bench.guesses
+    guesses, taken = run.bench.guesses, {name for _, name in run.bench.plan.slots}
+    if any(
+        s[0] == GLOBAL and s[1] in taken and a.form in VARIABLES for s, a in run.reading.items()
+    ):
+        return False  # the script may pass this very global
     return all(
         argument.form is guesses.of(slot)[0].form or argument.form in (*LABELS, *LINKS, Form.UNIT)
         for slot, argument in run.reading.items()

@@ -128,7 +128,8 @@ def _restricted(failed: Trial) -> Iterator[tuple[Slot, Reading]]:
     run, rows = failed.run, failed.comparison.rows if failed.comparison else []
     judged = {row.slopes.variable.path[1] for row in rows}
     for slot, old in run.reading.items() if rows else ():
-        if slot not in judged and old.form in (Form.REAL, Form.UNIT) and len(slot) == 2:
+        is_free = len(slot) == 2 and slot not in judged and not names.is_input(slot[1])
+        if is_free and old.form in (Form.REAL, Form.UNIT):
             kinds = [Argument(Form.SHARES, old.sizes, axis) for axis in (-1, 0)[: len(old.sizes)]]
             kinds *= any("log" in routine.mentions for routine in run.bench.plan.reach)
             if len(old.sizes) == 2 and is_square(run.bench, run.reading, slot):

@@ -67,7 +67,7 @@ def locate(failed: Trial) -> Blame:
         blame.first, blame.site, blame.due = first, first.site, _named_for(first, forward)
         blame.above = _above(first, right)
         blame.prices |= dict.fromkeys([first.site.statement, *_called(first, failed, prices)], -2)
-    is_explained = any(prices[value.site.statement] == 0 for value in backward)
+    is_explained = not backward or any(prices[value.site.statement] == 0 for value in backward)
     for site in (value.site for value in forward if value.key):
         is_loss = any(map(names.is_loss, (site.source.name, *syntax.writes(site.statement))))
         blame.forward |= {site.statement} if is_loss or not is_explained else set()

@@ -1,5 +1,6 @@
 """Words a judgement as a verdict."""
 
+import ast
 import traceback
 
 from lrcheck.networks.calling.arguments import ARRAYS, BY_SCORES, INSTANCE, WINDOW, Argument, Form
@@ -129,7 +130,9 @@ def _seen(accusation: Accusation) -> tuple[str, Location | None]:
         return _error(failed.run), failed.run.last.location if failed.run.last else None
     first, bench = blame.first, failed.run.bench
     if not blame.site:
-        entry = bench.plan.entry
+        entry, last = bench.plan.entry, failed.run.last
+        if last and isinstance(last.node, ast.Return) and len(entry.tree.body) == 1:
+            return trouble(failed), last.location
         return trouble(failed), bench.program.source(entry.function).location(entry.tree.lineno)
     statement = mend.edit.statement if mend else blame.site.statement
     if not (first and blame.due and blame.due.name) or statement is not first.site.statement:

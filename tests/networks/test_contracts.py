@@ -11,6 +11,55 @@ pytestmark = pytest.mark.slow
 
 # Each is a right file, a piece of one line, and what makes it wrong.
 JUDGED = {
+    "a Huber loss inside a trainer, which is no clip": (
+        """
+def train(X, Y, epochs, lr, delta=0.5):
+    W1, W2 = np.random.randn(X.shape[1], 4), np.random.randn(4, Y.shape[1])
+    for _ in range(epochs):
+        H = np.tanh(X @ W1)
+        error = H @ W2 - Y
+        tail = delta * (np.abs(error) - delta / 2)
+        loss = np.sum(np.where(np.abs(error) <= delta, error**2 / 2, tail))
+        dout = np.clip(error, -delta, delta)
+        dW1 = X.T @ (dout @ W2.T * (1 - H ** 2))
+        dW2 = H.T @ dout
+        W1 -= lr * dW1
+        W2 -= lr * dW2
+        print(loss)
+    return W1, W2
+""",
+        "np.clip(error, -delta, delta)",
+        "np.clip(-error, -delta, delta)",
+    ),
+    "examples that are zipped with their labels": (
+        """
+def train(X, Y, epochs, lr):
+    W1, W2 = np.random.randn(X.shape[1], 4), np.random.randn(4, Y.shape[1])
+    for _ in range(epochs):
+        dW1, dW2 = np.zeros_like(W1), np.zeros_like(W2)
+        for x, y in zip(X, Y):
+            h = np.tanh(x @ W1)
+            e = h @ W2 - y
+            dW1 += np.outer(x, e @ W2.T * (1 - h ** 2))
+            dW2 += np.outer(h, e)
+        W1 -= lr * dW1 / len(X)
+        W2 -= lr * dW2 / len(X)
+    return W1, W2
+""",
+        "dW1 += ",
+        "dW1 = ",
+    ),
+    "one gradient given twice": (
+        """
+def product_forward(x, z):
+    return x * z, (x, z)
+def product_backward(dout, cache):
+    x, z = cache
+    return dout * z, dout * x
+""",
+        "dout * x",
+        "dout * z",
+    ),
     "a closure that is returned with its result": (
         """
 def linear(x, W, b):
@@ -459,6 +508,13 @@ def test_what_may_be_meant_is_unchecked_with_the_reason(tmp_path, name):
     verdict = examined(tmp_path, "import numpy as np\n" + source).verdicts[0]
     assert verdict.status == "unchecked"
     assert reason in verdict.findings[0].detail
+
+
+def test_the_threshold_of_a_loss_is_not_lifted_as_a_clip_is(tmp_path):
+    source, clip, _ = JUDGED["a Huber loss inside a trainer, which is no clip"]
+    assert (
+        result(tmp_path, "import numpy as np\n" + source.replace(clip, "error")).status == "wrong"
+    )
 
 
 def test_a_gradient_that_is_never_reset_is_wrong_and_a_momentum_is_not(tmp_path):

@@ -40,12 +40,21 @@ def directions(bench: Bench, reading: Reading) -> list[Direction]:
 
 
 def _with_labels(bench: Bench, reading: Reading, found: list[Direction]) -> list[Direction]:
-    """For labels that could not grow at all, each axis of their length with which they can."""
+    """For labels that could not grow at all, each axis of their length with which they can.
+
+    Labels and inputs that are zipped could each grow alone, and are made to grow together.
+    """
     labels = ((slot, 0) for slot, a in reading.items() if a.form in LABELS and a.shape)
     fixed = [p for p in labels if not any(p in direction for direction in found)]
     lone = [p for direction in found if len(direction) == 1 for p in direction]
     pairs = ({p: 1, q: 1} for p in fixed for q in lone if _size(reading, p) == _size(reading, q))
-    return [pair for pair in pairs if _works(bench, grown(reading, [(pair, 1)]))]
+    firsts = [p for p in lone if not p[1] and reading[p[0]].form in (*LABELS, Form.REAL)]
+    rows = [p for p in firsts if reading[p[0]].form in LABELS or names.is_input(str(p[0][-1]))]
+    zipped = [dict.fromkeys(rows, 1)] * (
+        len(rows) == 2 and any(reading[s].form in LABELS for s, _ in rows)
+    )
+    zipped *= "zip" in bench.plan.called
+    return [pair for pair in (*pairs, *zipped) if _works(bench, grown(reading, [(pair, 1)]))]
 
 
 def is_square(bench: Bench, reading: Reading, slot: Slot) -> bool:

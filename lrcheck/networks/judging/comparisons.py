@@ -155,7 +155,8 @@ def _pairs(objective: Objective, slopes: list[Slopes], claims: list[Claim]) -> I
         lambda s, c: c.name == "grad" and c.path[:-1] == s.variable.path[:-1] != ("self",)
     )
     yield from by(lambda s, c: is_value(s, c) and not is_swapped(s, c))
-    owed = {s.value.shape for s in free if s.variable.is_weight and not s.is_flat}
+    due = (s for s in free if s.variable.is_weight or objective.kind is Kind.UPSTREAM)
+    owed = {s.value.shape for s in due if not s.is_flat}
 
     def is_copy(s: Slopes, claim: Claim) -> bool:
         """Beside the right one, and while a weight has none, it stands for that weight's."""

@@ -11,15 +11,18 @@ import numpy as np
 
 from lrcheck import faults
 from lrcheck.faults import Edit
+from lrcheck.networks.calling.arguments import Slot, constant
+from lrcheck.networks.calling.bench import Setting
 from lrcheck.networks.calling.runs import Run
 from lrcheck.networks.finding import names
+from lrcheck.networks.finding.plans import Role
 from lrcheck.networks.judging import objectives
 from lrcheck.networks.judging.comparisons import Comparison
 from lrcheck.networks.judging.locating import Blame
 from lrcheck.networks.judging.objectives import OWN, Kind, Objective
 from lrcheck.networks.judging.trials import Trial, trial
 from lrcheck.networks.judging.variations import Variations
-from lrcheck.program import Site, Source, Watcher, syntax
+from lrcheck.program import Site, Watcher, syntax
 
 WORK = 200_000  # statements, for one search
 _COMPILING = 100  # an edit costs about as much as this many statements
@@ -61,11 +64,7 @@ def mend(
         if bench.work > limit:
             raise _Spent
         outcome = _outcome(failed, partial is None, edit, edit.statement in blame.forward)
-        if (
-            outcome
-            and needs_witness
-            and not (edit.is_witness and _used(edit.source) >= used[edit.source])
-        ):
+        if outcome and needs_witness and not (edit.is_witness and needed <= _needed(run)):
             return 0
         if outcome and faults.cancels(bench.program, edit, failing):
             return 0
@@ -74,7 +73,7 @@ def mend(
     sources = [
         s for s in dict.fromkeys(site.source for site in run.ran) if s.function not in settled
     ]
-    used = {source: _used(source) for source in sources}
+    needed = _needed(run) if needs_witness else set()
     try:
         for edit, outcome in faults.search(bench.program, sources, failing, attempt, price=price):
             if outcome == _WHOLE:
@@ -85,10 +84,14 @@ def mend(
     return partial
 
 
-def _used(source: Source) -> int:
-    """How many parameters it reads. An edit that leaves one out only suits our way of calling."""
-    taken = {node.arg for node in source.nodes() if isinstance(node, ast.arg)} - {"self"}
-    return len(taken & syntax.reads(source.nodes()))
+def _needed(run: Run) -> set[Slot]:
+    """The backward pass's arguments that it cannot run without.
+
+    An edit that does without one of them only suits our way of calling it.
+    """
+    plan = run.bench.plan
+    slots = (slot for slot in plan.slots if plan.roles[slot[0]] is Role.BACKWARD and not run.error)
+    return {s for s in slots if Run(run.bench, {**run.reading, s: constant(None)}, Setting()).error}
 
 
 _PART, _WHOLE = 1, 2

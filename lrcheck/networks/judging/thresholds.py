@@ -105,9 +105,19 @@ def lift_clips(run: Run) -> None:
 
 
 def _is_on_gradient(site: Site, operand: ast.expr) -> bool:
+    """Whether it bounds a gradient, and serves nothing but gradients and steps."""
     used, function = mentioned(ast.walk(operand)), site.source.function.__name__
-    is_slope = any(names.is_gradient(name) or name == "d" for name in used)
-    return any(map(names.is_tool, (function, *used))) or (is_slope and not names.is_loss(function))
+    if names.is_tool(function):
+        return True
+    parts = (site.statement, *syntax.statements(site.statement))
+    written = {name for s in parts if not isinstance(s, ast.Expr) for name in syntax.writes(s)}
+    others = {name for name in written if not (_is_slope(name) or names.is_weight(name))}
+    is_for_loss = any(map(names.is_loss, (function, *others))) or (written and others == written)
+    return any(map(_is_slope, used)) and not is_for_loss
+
+
+def _is_slope(name: str) -> bool:
+    return names.is_gradient(name) or names.is_tool(name) or name == "d"
 
 
 def _operands(node: ast.AST) -> list[ast.expr]:

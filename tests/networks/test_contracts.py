@@ -5,7 +5,7 @@ import pytest
 from lrcheck.loading import load
 from lrcheck.verification.examination import examine
 from tests.networks.examining import examined, written
-from tests.networks.styles import Style
+from tests.networks.styles import STYLES, Style
 
 pytestmark = pytest.mark.slow
 
@@ -515,6 +515,11 @@ def test_the_threshold_of_a_loss_is_not_lifted_as_a_clip_is(tmp_path):
     assert (
         result(tmp_path, "import numpy as np\n" + source.replace(clip, "error")).status == "wrong"
     )
+
+
+def test_a_loss_is_not_fed_by_an_unrelated_layer_beside_it(tmp_path):
+    source = STYLES["layers"].source + STYLES["factorisation"].source
+    assert result(tmp_path, source).status == "consistent"
 
 
 def test_a_gradient_that_is_never_reset_is_wrong_and_a_momentum_is_not(tmp_path):

@@ -179,11 +179,6 @@ class Guesses:
         if not (links or names.is_label(name) or default is not EMPTY):
             is_late = self.plan.roles[number] is Role.BACKWARD and number > self.plan.start
             yield from others[:is_late]
-            if self.plan.roles[number] is Role.LOSS and not names.is_input(name):
-                results = (a for a in others if a.form is Form.RESULT and a.detail[0] == number - 1)
-                yield from sorted(results, key=lambda a: a.detail[1] != 0)[:1] * (
-                    Role.FORWARD in self.plan.roles
-                )
         is_data = names.is_input(name) or names.is_label(name) or "array" in usage.uses
         is_known = is_data or usage.texts or "mapping" in usage.uses
         written = [w for w in written if not (is_data and _is_structured(w.detail))]

@@ -10,13 +10,15 @@ from types import FunctionType
 from lrcheck.loading import Definitions
 from lrcheck.networks import frameworks, verdicts
 from lrcheck.networks.calling.arguments import Form
-from lrcheck.networks.calling.bench import Late
+from lrcheck.networks.calling.bench import Bench, Late
 from lrcheck.networks.calling.guesses import Example
 from lrcheck.networks.finding import plans
 from lrcheck.networks.finding.functions import Routine, routines
 from lrcheck.networks.finding.plans import Plan, Role
 from lrcheck.networks.finding.scripts import Script
 from lrcheck.networks.judging.judgement import Heavy, Judgement, Terms, judge
+from lrcheck.networks.judging.objectives import Kind
+from lrcheck.networks.judging.trials import trial
 from lrcheck.networks.ledger import Ledger, has_run
 from lrcheck.program import Program
 from lrcheck.results import WORST_FIRST, Status, Verdict
@@ -34,6 +36,7 @@ class Examined:
     not_checked: tuple[str, ...] = ()
     has_left: bool = False  # a model with linear scores, which only `linear` would judge
     is_partly_right: bool = False  # what is unchecked was seen to be a backward pass
+    is_least_squares: bool = False  # what passed trains on squared error, which it does not state
 
 
 def examine(
@@ -59,8 +62,9 @@ class _Examination:
     def __init__(
         self, definitions: Definitions, program: Program, terms: Terms, calls: Sequence[Example]
     ) -> None:
-        self.program, self.terms, self.calls = program, terms, calls
-        self.routines = routines(definitions)
+        self.program, self.calls, self.routines = program, calls, routines(definitions)
+        slopes = {r.function for r in self.routines if r.maker or plans.is_slope_of_one(r)}
+        self.terms = terms = replace(terms, settled={*terms.settled} - slopes)
         self.script = Script(definitions, self.routines)
         own = [r for r in self.routines if r.is_own and _is_asked(r, definitions.only)]
         self.own = [routine for routine in own if routine.function not in terms.settled]
@@ -96,7 +100,11 @@ class _Examination:
         is_seen = any((j.is_doubtful and not j.is_linear) or _is_no_regression(j) for j in failed)
         is_seen &= bool(found) and found[0].status is Status.UNCHECKED
         covered = ledger.covered(self.terms.settled)
-        return Examined(tuple(found), covered, tuple(skipped), bool(ledger.left), is_seen)
+        bases = [j.passed.base for j in ledger.judged if j.passed and j.run.changes]
+        is_squared = {t.comparison.objective.kind for t in bases if t.comparison} == {Kind.SQUARED}
+        return Examined(
+            tuple(found), covered, tuple(skipped), bool(ledger.left), is_seen, is_squared
+        )
 
     def _judge_all(self) -> None:
         groups = list(plans.find(self.routines, self.script, self.own))
@@ -148,10 +156,20 @@ class _Examination:
             if calls or work <= _ENTRY_WORK:
                 bench = frameworks.bench_for(plan)(plan, self.program, self.script, calls)
                 bench.end = self._end
-                judgement = judge(bench, terms)
+                judgement = self._judgement(bench, terms)
                 work += bench.work
                 if self._settles(judgement):
                     return
+
+    def _judgement(self, bench: Bench, terms: Terms) -> Judgement:
+        """With the earlier mends in place, unless a fault is of their making."""
+        judgement = judge(bench, terms)
+        if judgement.accusations and any(j.accusations for j in self.ledger.judged):
+            run = judgement.accusations[0].trial.run
+            with self.program.as_written():
+                if trial(bench, run.reading, run.setting.seed).passes:
+                    return judge(bench, terms)
+        return judgement
 
     def _terms(self, plan: Plan) -> Terms:
         ledger, entry = self.ledger, plan.entry
@@ -159,7 +177,8 @@ class _Examination:
         is_vouched = entry.function in ledger.known and not (is_open or ledger.is_inherited(entry))
         passes = [j.passed for j in ledger.judged if j.passed and self.terms.linear]
         sound = {site.source.function for passed in passes for site in passed.ran}
-        return replace(self.terms, is_vouched=is_vouched, settled={*self.terms.settled, *sound})
+        settled, is_known = {*self.terms.settled, *sound}, entry.function in ledger.known
+        return replace(self.terms, is_known=is_known, is_vouched=is_vouched, settled=settled)
 
     def _settles(self, judgement: Judgement) -> bool:
         """Enter it in the ledger, and say whether its entry needs no other plan."""
@@ -183,7 +202,11 @@ def _is_no_regression(judgement: Judgement) -> bool:
     """Whether it goes back through several products, or takes an upstream gradient and a cache."""
     bench, forms = judgement.run.bench, {a.form for a in judgement.run.reading.values()}
     is_layer = {Form.UPSTREAM, Form.RESULT} <= forms and not bench.script.has_updates
-    return is_layer or (bench.plan.entry.is_evident and bench.plan.entry.products > 2)
+    return (
+        is_layer
+        or bench.plan.is_layer
+        or (bench.plan.entry.is_evident and bench.plan.entry.products > 2)
+    )
 
 
 def _is_asked(routine: Routine, only: str | None) -> bool:

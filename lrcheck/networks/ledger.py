@@ -1,7 +1,8 @@
 """What has been judged of a file, and what is still owed before it can pass."""
 
 import ast
-from collections.abc import Collection, Container, Iterator
+import itertools
+from collections.abc import Collection, Container, Iterable, Iterator
 from types import FunctionType
 
 from lrcheck.networks import verdicts
@@ -75,8 +76,10 @@ class Ledger:
         wrong = [j for j in self.judged if j.accusations and not j.passed]
         for passed in (j.passed for j in self.judged if j.passed and not j.accusations):
             if why := self._unjudged(passed.base):
-                yield verdicts.unchecked(passed.bench.plan.entry, why)
-        for routine in {r.function: r for r in self.own[::-1]}.values():
+                yield verdicts.unchecked(passed.bench.plan.entry.title, why)
+        slopes = {j.run.bench.plan.entry.name for j in self.judged if not wrong}
+        yield from self._unjudged_script(slopes)
+        for routine in {r.tree: r for r in self.own[::-1]}.values():
             is_done = routine.function in self.left or any(has_run(j, routine) for j in wrong)
             if is_done or routine.is_tool:
                 continue
@@ -85,10 +88,23 @@ class Ledger:
             )
             if routine.function in self.known:
                 if (missing := self.missing(routine)) and routine.is_evident:
-                    yield verdicts.unchecked(routine, f"line {missing[0][1]} never ran")
-            elif self._is_owed(routine, failed):
+                    yield verdicts.unchecked(routine.title, f"line {missing[0][1]} never ran")
+            elif self._is_owed(routine, failed) or self._chains(routine, slopes):
                 why = verdicts.why_unchecked(failed) if failed else self._why_unreached(routine)
-                yield verdicts.unchecked(routine, why)
+                yield verdicts.unchecked(routine.title, why)
+
+    def _unjudged_script(self, slopes: set[str]) -> Iterator[Verdict]:
+        """The script's own use of a derivative, outside the loops that were tried."""
+        loops = (routine.tree for routine in self.own if self.script.is_loop(routine))
+        tried = {node for loop in loops for node in ast.walk(loop)}
+        nodes = (node for _, statement in self.script.top for node in ast.walk(statement))
+        for node in itertools.islice(_chained((n for n in nodes if n not in tried), slopes), 1):
+            why = f"line {node.lineno} applies the chain rule outside any training loop"
+            yield verdicts.unchecked("the script", why)
+
+    def _chains(self, routine: Routine, slopes: set[str]) -> bool:
+        """Whether it computes with a derivative that was judged, as a backward pass does."""
+        return any(_chained(routine.nodes, slopes)) and not self._is_run(routine)
 
     def _unjudged(self, passed: Trial) -> str:
         """What a trial that passed leaves open."""
@@ -100,11 +116,31 @@ class Ledger:
             )
             if not is_softmax or any(map(_is_whole_softmax, self.judged)):
                 return "it is the gradient by the scores, and no softmax here leaves that to it"
+        for slot in (s for s, argument in run.reading.items() if argument.form is Form.SYMMETRIC):
+            return f"it is right only if `{slot[-1]}` is symmetric"
+        if _is_out_of_order(passed):
+            return "it gives the gradients in another order than it takes the inputs"
+        if weight := self._weight_without_gradient(passed):
+            return f"`{weight}` changes the output, and no gradient was seen for it"
         rows = (row for row in passed.comparison.rows if row.claim.given is not Given.STEP)
         averaged = [row for row in rows if 0 < row.factor < 1]
         if run.upstream and len(averaged) == 1 and not self.script.has_updates:
             return f"{averaged[0].claim.label} is a mean where a sum is due, which may be meant"
         return next((f"{claim.label} was not judged" for claim in unjudged(passed)), "")
+
+    def _weight_without_gradient(self, passed: Trial) -> str:
+        """A weight of a layer, if no pass of its class gave the gradient by any of them."""
+        assert passed.comparison
+        owner = passed.run.bench.plan.entry.owner
+        bases = (j.passed.base for j in self.judged if j.passed)
+        found = (t.comparison for t in bases if t.run.bench.plan.entry.owner is owner)
+        if any(row.slopes.variable.is_weight for c in found if c for row in c.rows):
+            return ""
+        live = (s.variable for s in passed.measured[passed.comparison.objective] if not s.is_flat)
+        own = (
+            v for v in live if v.is_named and v.path[0] == "self" and passed.run.start[v.path].ndim
+        )
+        return next((variable.label for variable in own if passed.run.upstream), "")
 
     def _is_owed(self, routine: Routine, failed: Judgement | None) -> bool:
         """Whether the file cannot pass without it. Beside a verdict, less evidence is enough."""
@@ -143,14 +179,17 @@ class Ledger:
         Then it is what ran, the other methods of its classes, and what calls it.
         """
         owners = {routine.owner for routine in self.routines if routine.function in self.known}
+        owners |= {r.owner for r, failed in self.failed.items() if failed.run.bench.plan.is_layer}
         ran = [routine for routine in self.routines if routine.function in self.known]
         deep = {routine for routine in ran if routine.transposes or len(routine.nodes) > 60}
+        has_products = any(routine.products for routine in self.routines)
         others = {
             routine.function
             for routine in self.routines
             if (routine.owner and routine.owner in owners)
             or (self.judged and routine.products > 1 and names.is_prediction(routine.name))
             or deep & {*reached(routine.mentions, self.routines)}
+            or (self.judged and not has_products and plans.is_only_a_loss(routine))
         }
         rest = {*self.own, *(r for r in self.routines if r.function in settled)}
         rest = {r for r in rest if r.function not in self.known | others}
@@ -170,6 +209,18 @@ class Ledger:
         return bool(routine.mentions & _SOLVERS or (is_fitting and has_products))
 
 
+def _is_out_of_order(passed: Trial) -> bool:
+    """Whether results that only their place tells apart are by inputs in other places."""
+    rows = passed.comparison.rows if passed.comparison else []
+    rows = [r for r in rows if r.claim.is_expression or not r.claim.name]
+    rows = [r for r in rows if r.slopes.variable.path[0] == "given"]
+    if passed.run.bench.plan.has_products or len({row.slopes.value.shape for row in rows}) > 1:
+        return False  # a weight's gradient may come first or last
+    rows.sort(key=lambda row: passed.survey.variables.index(row.slopes.variable))
+    places = [row.claim.path for row in rows if row.claim.given is Given.RETURNED]
+    return places != sorted(places, key=str)
+
+
 def _is_whole_softmax(judgement: Judgement) -> bool:
     """Whether it is of a softmax whose backward pass applies the Jacobian."""
     run = judgement.run
@@ -179,6 +230,14 @@ def _is_whole_softmax(judgement: Judgement) -> bool:
 
 def has_run(judgement: Judgement, routine: Routine) -> bool:
     return any(site.source.function is routine.function for site in judgement.run.ran)
+
+
+def _chained(nodes: Iterable[ast.AST], functions: set[str]) -> Iterator[ast.BinOp]:
+    """The operations between a call of one of these and some other value."""
+    for node in (node for node in nodes if isinstance(node, ast.BinOp)):
+        sides = node.left, node.right
+        is_called = any(syntax.callee_name(side) in functions for side in sides)
+        yield from [node] * (is_called and not any(isinstance(s, ast.Constant) for s in sides))
 
 
 def _computes(statement: ast.stmt) -> bool:

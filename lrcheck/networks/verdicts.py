@@ -1,10 +1,10 @@
 """Words a judgement as a verdict."""
 
+import ast
 import traceback
 
 from lrcheck.networks.calling.arguments import ARRAYS, BY_SCORES, INSTANCE, WINDOW, Argument, Form
 from lrcheck.networks.calling.runs import Run
-from lrcheck.networks.finding.functions import Routine
 from lrcheck.networks.judging.claims import Given
 from lrcheck.networks.judging.judgement import Accusation, Judgement
 from lrcheck.networks.judging.objectives import OWN
@@ -44,8 +44,8 @@ def verdict(judgement: Judgement) -> Verdict:
     return Verdict(name, Status.CONSISTENT, _convention(base), findings, notes=tuple(notes))
 
 
-def unchecked(routine: Routine, why: str) -> Verdict:
-    return Verdict(routine.title, Status.UNCHECKED, (), (Finding(PROPERTY, Status.UNCHECKED, why),))
+def unchecked(name: str, why: str) -> Verdict:
+    return Verdict(name, Status.UNCHECKED, (), (Finding(PROPERTY, Status.UNCHECKED, why),))
 
 
 def why_unchecked(judgement: Judgement) -> str:
@@ -114,8 +114,7 @@ def _fault(accusation: Accusation) -> Fault:
     got, due = accusation.values
     example = describe(failed.run)
     if failed.stale:
-        advice = "Compute every gradient before any weight changes: run so, they are all right."
-        return Fault("state", seen, location, example, got, due, advice, "")
+        return Fault("state", seen, location, example, got, due, failed.stale.advice, "")
     if not mend:
         return Fault("unknown", seen, location, example, got, due, "", "")
     edit = mend.edit
@@ -126,17 +125,14 @@ def _seen(accusation: Accusation) -> tuple[str, Location | None]:
     """The first thing that is wrong, and where."""
     failed, blame, mend = accusation.trial, accusation.blame, accusation.mend
     if failed.stale:
-        use, update = failed.stale
-        if use.source is not update.source:
-            text = f"this line updates a weight that line {use.location.line} still needs"
-            return text, update.location
-        text = f"this line uses a weight that line {update.location.line} has already updated"
-        return text, use.location
+        return failed.stale.seen, failed.stale.site.location
     if failed.run.error:
         return _error(failed.run), failed.run.last.location if failed.run.last else None
     first, bench = blame.first, failed.run.bench
     if not blame.site:
-        entry = bench.plan.entry
+        entry, last = bench.plan.entry, failed.run.last
+        if last and isinstance(last.node, ast.Return) and len(entry.tree.body) == 1:
+            return trouble(failed), last.location
         return trouble(failed), bench.program.source(entry.function).location(entry.tree.lineno)
     statement = mend.edit.statement if mend else blame.site.statement
     if not (first and blame.due and blame.due.name) or statement is not first.site.statement:

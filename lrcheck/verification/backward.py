@@ -1,5 +1,6 @@
 """Which functions are judged as backward passes, and which as a regression."""
 
+import ast
 from collections.abc import Sequence
 
 from lrcheck import networks
@@ -32,7 +33,7 @@ class BackwardPasses:
         self._last: Examined | None = None
 
     def read(self) -> tuple[Examined, list[Unit]]:
-        """Read the units. Gives the backward passes, and the units of a loss in pieces.
+        """Read the units. Gives the backward passes, and the units that only they explain.
 
         Where a network is likely it is looked for first, which spares its functions the search.
         """
@@ -52,6 +53,15 @@ class BackwardPasses:
                 units.read(lambda callee: True)
         consistency.settle(units.all)
         pieced = _in_pieces(units)
+        if not (early and early.verdicts) and (scored := _of_scores(units)):
+            found = self._search(linear=False)
+            if found.verdicts:
+                return found, scored
+        if not (pieced or (early and early.verdicts)) and (squashed := self._squashed()):
+            found = self._search(linear=True)
+            is_passed = {verdict.status for verdict in found.verdicts} == {Status.CONSISTENT}
+            if is_passed and found.is_least_squares:
+                return found, squashed
         if early and not (pieced and not early.verdicts):
             return self._unless_moot(early, linear=False), pieced
         return self.examined(linear=bool(pieced)), pieced
@@ -64,6 +74,13 @@ class BackwardPasses:
             return Examined()
         return self._unless_moot(self._search(linear=linear), linear=linear)
 
+    def _squashed(self) -> list[Unit]:
+        """Those that may be a network with one layer, as nothing shows a classifier of ours."""
+        units = self._units
+        has_loss = any(any(u.parts("cost")) or u.callee.mentions & {*LOGARITHMS} for u in units)
+        left = (u for u in units if not (u.is_right or has_loss or spoken_of(self._definitions)))
+        return [u for u in left if u.reading.has_scores and NONLINEAR & u.callee.mentions]
+
     def _search(self, *, linear: bool) -> Examined:
         """Code that is meant as a classifier of ours does not pass as some other model."""
         if linear and self._last and not self._last.has_left:
@@ -73,7 +90,8 @@ class BackwardPasses:
         is_ours = {*spoken_of(self._definitions), *costs} & {"logistic", "softmax"}
         scoring = [u.callee for u in units if u.reading.has_scores and u.callee.products < _DEEP]
         ours = [c for c in (units.callees if linear else scoring) if NONLINEAR & c.mentions]
-        settled = [unit.callee for unit in units if unit.is_right] + ours * bool(is_ours)
+        right = (unit for unit in units if unit.is_right and unit not in _of_scores(units))
+        settled = [unit.callee for unit in right] + ours * bool(is_ours)
         with self._program.as_written():  # its verdicts may be dropped, so its mends must go
             self._last = networks.examine(
                 self._definitions,
@@ -104,6 +122,15 @@ class BackwardPasses:
 
 def _may_train(callee: Callee) -> bool:
     return callee.has_loops and callee.products < 3 and bool(NONLINEAR & callee.mentions)
+
+
+def _of_scores(units: Units) -> list[Unit]:
+    """The right losses of scores that give more, such as a gradient, which no family judges."""
+    if any(unit.is_whole for unit in units):
+        return []
+    costs = (unit for unit in units if unit.is_right and any(unit.parts("cost")))
+    results = ((u, n.value) for u in costs for n in u.callee.nodes if isinstance(n, ast.Return))
+    return [unit for unit, value in results if isinstance(value, ast.Tuple | ast.List | ast.Dict)]
 
 
 def _in_pieces(units: Units) -> list[Unit]:

@@ -1,5 +1,6 @@
 """Finds the ways in which the sizes of a reading can vary."""
 
+import itertools
 import re
 from collections.abc import Iterable, Iterator
 
@@ -7,14 +8,15 @@ from lrcheck.networks.calling.arguments import LABELS, SIZE, Form, Reading, Slot
 from lrcheck.networks.calling.bench import Bench
 from lrcheck.networks.calling.fresh import evaluate
 from lrcheck.networks.calling.moves import Position, all_positions, is_apart, resizings
-from lrcheck.networks.calling.readings import attempt, is_in_backward, search
+from lrcheck.networks.calling.readings import Allowance, attempt, is_in_backward, repair, search
 from lrcheck.networks.calling.runs import Run
 from lrcheck.networks.finding import names
 
 Direction = dict[Position, int]  # how much each size grows, together
+_WORK = 2_500  # statements, to find the sizes that must grow with one
 
 
-def directions(bench: Bench, reading: Reading, work: int) -> list[Direction]:
+def directions(bench: Bench, reading: Reading) -> list[Direction]:
     """The groups of sizes that can grow together while the forward pass still runs."""
     groups = (a for s, a in reading.items() if a.form is Form.SIZE and names.is_groups(str(s[-1])))
     unit = max((argument.sizes[0] for argument in groups), default=1)  # the groups must divide them
@@ -23,28 +25,52 @@ def directions(bench: Bench, reading: Reading, work: int) -> list[Direction]:
     for position in all_positions(reading):
         alone = {position: 1 if names.is_option(str(position[0][-1])) else unit}
         if not any(position in direction for direction in found):
-            found += filter(None, [_direction(bench, reading, alone, work)])
-        elif alone not in found and is_spatial(alone, reading):  # a wider kernel took it along
-            found += [alone] * _works(bench, grown(reading, [(alone, 1)]))
+            found += filter(None, [_direction(bench, reading, alone)])
+        if is_spatial(alone, reading) and not any({*d} == {position} for d in found):
+            steps = (alone, {position: _size(reading, position)})  # windows may have to tile it
+            found += itertools.islice(
+                (d for d in steps if _works(bench, grown(reading, [(d, 1)]))), 1
+            )
     found += _with_labels(bench, reading, found)
     # An array that may be longer than its labels, but not shorter, is meant to be as long.
     tied = {position for direction in found if len(direction) > 1 for position in direction}
+    # Indices that may reach further while no table grows are offset, as labels from 1 are.
+    tied |= {(slot, len(a.shape)) for slot, a in reading.items() if a.form is Form.INDEX}
     return [d for d in found if len(d) > 1 or not tied & {*d} or is_spatial(d, reading)]
 
 
 def _with_labels(bench: Bench, reading: Reading, found: list[Direction]) -> list[Direction]:
-    """For labels that could not grow at all, each axis of their length with which they can."""
+    """For labels that could not grow at all, each axis of their length with which they can.
+
+    Labels and inputs that are zipped could each grow alone, and are made to grow together.
+    """
     labels = ((slot, 0) for slot, a in reading.items() if a.form in LABELS and a.shape)
     fixed = [p for p in labels if not any(p in direction for direction in found)]
     lone = [p for direction in found if len(direction) == 1 for p in direction]
     pairs = ({p: 1, q: 1} for p in fixed for q in lone if _size(reading, p) == _size(reading, q))
-    return [pair for pair in pairs if _works(bench, grown(reading, [(pair, 1)]))]
+    firsts = [p for p in lone if not p[1] and reading[p[0]].form in (*LABELS, Form.REAL)]
+    rows = [p for p in firsts if reading[p[0]].form in LABELS or names.is_input(str(p[0][-1]))]
+    zipped = [dict.fromkeys(rows, 1)] * (
+        len(rows) == 2 and any(reading[s].form in LABELS for s, _ in rows)
+    )
+    zipped *= "zip" in bench.plan.called
+    return [pair for pair in (*pairs, *zipped) if _works(bench, grown(reading, [(pair, 1)]))]
+
+
+def is_square(bench: Bench, reading: Reading, slot: Slot) -> bool:
+    """Whether the two axes of this matrix can only grow together."""
+    if len({*reading[slot].sizes}) > 1:
+        return False
+    allowance = Allowance(_WORK, fixed=(slot,), is_forward=True)
+    oblong = (repair(bench, grown(reading, [({(slot, a): 1}, 1)]), allowance) for a in (0, 1))
+    return all(run.error and not is_in_backward(run) for run in oblong)
 
 
 def is_spatial(direction: Direction, reading: Reading) -> bool:
     """Whether it is an axis of an image, which grows alone."""
     (slot, axis), *others = direction
     is_image = len(reading[slot].shape) > 2 and not names.is_weight(str(slot[-1]))
+    is_image &= reading[slot].form is not Form.SIZES
     return is_image and not others and (axis > 0 or len(reading[slot].sizes) == 3)
 
 
@@ -56,7 +82,7 @@ def grown(reading: Reading, steps: Iterable[tuple[Direction, int]]) -> Reading:
     return result
 
 
-def _direction(bench: Bench, reading: Reading, alone: Direction, work: int) -> Direction | None:
+def _direction(bench: Bench, reading: Reading, alone: Direction) -> Direction | None:
     [(first, unit)] = alone.items()
 
     def moves(run: Run) -> Iterator[Reading]:
@@ -69,7 +95,7 @@ def _direction(bench: Bench, reading: Reading, alone: Direction, work: int) -> D
         yield from resizings(run, [slot for slot in large if slot != first[0]])
 
     start = grown(reading, [(alone, 1)])
-    run = search(bench, start, moves, work, wanders=False)
+    run = search(bench, start, moves, _WORK, wanders=False)
     if run.error and not is_apart(run):
         return None
     growth = {p: _size(run.reading, p) - _size(reading, p) for p in all_positions(reading)}
@@ -82,10 +108,18 @@ def _is_late(slot: Slot, run: Run) -> bool:
 
 
 def _declared_directions(reading: Reading) -> Iterator[Direction]:
+    """Those that a docstring states, or an argument such as `input_shape`."""
     symbols = {(slot, i): s for slot, a in reading.items() for i, s in enumerate(a.symbols)}
     for name in dict.fromkeys(re.findall(r"[A-Za-z_]\w*", " ".join(symbols.values()))):
         growth = {p: evaluate(s, {name: SIZE + 1}) - evaluate(s, {}) for p, s in symbols.items()}
         yield {position: change for position, change in growth.items() if change}
+    inputs = [(slot, a) for slot, a in reading.items() if names.is_input(str(slot[-1]))]
+    for (told, shape), (slot, array) in itertools.permutations(inputs, 2):
+        extra = len(array.sizes) - len(shape.sizes)
+        if (shape.form, array.form) == (Form.SIZES, Form.REAL) and array.sizes[
+            extra:
+        ] == shape.sizes:
+            yield from ({(told, i): 1, (slot, i + extra): 1} for i in range(len(shape.sizes)))
 
 
 def _works(bench: Bench, reading: Reading) -> bool:

@@ -19,6 +19,7 @@ from lrcheck.networks.calling.bench import Bench, Late, Setting
 from lrcheck.networks.calling.building import ENTRIES, Arguments, Builder
 from lrcheck.networks.calling.guesses import Window
 from lrcheck.networks.calling.state import Path, State, label, walk
+from lrcheck.networks.finding.functions import Routine
 from lrcheck.networks.finding.names import is_gradient, is_variance
 from lrcheck.networks.finding.plans import Call, Role
 from lrcheck.program import Site, Watcher
@@ -62,6 +63,7 @@ class Run(Builder, Watcher):
         self._held: dict[Path, Array] = {}
         self._cut: set[Site] = set()
         self._passed: set[Site] = set()
+        self._turns_left = setting.turns
         self._looks: dict[Site, int] = {}
         self._is_open = self._has_begun = self._has_ended = self._is_closed = False
         self._execute()
@@ -83,7 +85,11 @@ class Run(Builder, Watcher):
         try:
             with _restored(self._shared):
                 self.bench.program.run(
-                    self._make_calls, watcher=self, budget=_BUDGET, turns=1, loops=self._cut
+                    self._make_calls,
+                    watcher=self,
+                    budget=_BUDGET,
+                    turns=self.setting.turns,
+                    loops=self._cut,
                 )
         except _Done:
             pass
@@ -125,7 +131,16 @@ class Run(Builder, Watcher):
     def _call(self, call: Call) -> Any:
         slots = [(self.number, parameter.name) for parameter in call.routine.parameters]
         given = {s[1]: self._value(s) for s in slots if self.reading[s].form is not Form.DEFAULT}
-        return self.bench.invoke(call, self._instance, given)
+        if call.routine.maker:
+            return self._closure(call.routine)(**given)
+        result = self.bench.invoke(call, self._instance, given)
+        return tuple(result) if type(result) is list and call.routine.returns[1:] else result
+
+    def _closure(self, routine: Routine) -> Any:
+        """What the plan's first call returned under its name."""
+        made = self.results[0] if isinstance(self.results[0], tuple) else self.results[:1]
+        functions = (part for part in made if callable(part))
+        return next(f for f in functions if f.__name__ in (routine.name, "<lambda>"))
 
     def _begin(self, frame: FrameType | None) -> None:
         """Give the weights their values, and start to record."""
@@ -194,6 +209,9 @@ class Run(Builder, Watcher):
             self.setting.guest.loop(site, frame)
         if site in self._cut:
             self._look()
+            self._turns_left -= 1
+            if self._turns_left > 0:
+                return
             self._is_open, self._has_ended = False, sys.exception() is None
         elif self._window.loop is not None and not self._has_begun and self.bench.trains(site):
             self._passed.add(site)
@@ -260,6 +278,8 @@ def _as_floats(result: Any, call: Call) -> Any:
     def convert(part: Any) -> Any:
         return part.astype(float) if getattr(part, "dtype", np.dtype(float)).kind in "biu" else part
 
+    if call.role is Role.BACKWARD and isinstance(result, int | np.integer | np.bool_):
+        return float(result)
     if call.role is not Role.BACKWARD or not isinstance(result, np.ndarray | tuple):
         return result
     if isinstance(result, np.ndarray):

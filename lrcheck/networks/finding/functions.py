@@ -12,7 +12,7 @@ from types import FunctionType
 from lrcheck.loading import Definitions
 from lrcheck.networks.finding import names
 from lrcheck.program import plain_function, syntax
-from lrcheck.program.sources import is_library, tree_of
+from lrcheck.program.sources import as_function, is_library, tree_of
 
 _PRODUCTS = ("dot", "matmul", "outer", "einsum", "tensordot", "mm", "inner", "correlate2d")
 _TRANSPOSES = ("T", "transpose", "outer", "einsum")
@@ -27,10 +27,12 @@ class Routine:
     tree: ast.FunctionDef
     owner: type | None = None
     is_own: bool = True  # defined by the target, and not by a file beside it
+    maker: "Routine | None" = None  # the function that returns it, whose `function` it shares
 
     @property
     def title(self) -> str:
-        return f"{self.owner.__name__}.{self.name}" if self.owner else self.name
+        home = self.maker.name if self.maker else self.owner.__name__ if self.owner else ""
+        return f"{home}.{self.name}" if home else self.name
 
     @cached_property
     def nodes(self) -> list[ast.AST]:
@@ -39,17 +41,30 @@ class Routine:
     @cached_property
     def parameters(self) -> list[inspect.Parameter]:
         """Those that a caller gives one by one."""
+        if self.maker:
+            required = self.tree.args.args[
+                : len(self.tree.args.args) - len(self.tree.args.defaults)
+            ]
+            return [
+                inspect.Parameter(a.arg, inspect.Parameter.POSITIONAL_OR_KEYWORD) for a in required
+            ]
         found = list(inspect.signature(self.function).parameters.values())
         member = inspect.getattr_static(self.owner, self.name, None) if self.owner else None
         skipped = bool(self.owner) and not isinstance(member, staticmethod)
         return [p for p in found[skipped:] if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)]
 
     @cached_property
+    def unchanged(self) -> set[str]:
+        """The parameters that it never writes to."""
+        written = (name for s in syntax.statements(self.tree) for name in syntax.writes(s))
+        return {parameter.name for parameter in self.parameters} - {*written}
+
+    @cached_property
     def returns(self) -> list[str]:
         """The names of what its longest `return` gives, with "" for an expression."""
         inner = {n for s in self.nodes if isinstance(s, syntax.Scope) for n in ast.walk(s)}
         values = [n.value for n in self.nodes if isinstance(n, ast.Return) and n not in inner]
-        parts = [v.elts if isinstance(v, ast.Tuple) else [v] for v in values if v]
+        parts = [_results(value) for value in values if value]
         longest = max(parts[::-1], key=len, default=[])
         found = [_lead(part) or _inner_gradient(part) * (len(longest) > 1) for part in longest]
         return found or [self.output] * bool(self.output)
@@ -100,8 +115,14 @@ class Routine:
     @cached_property
     def computes(self) -> bool:
         """Whether it does arithmetic of its own, and does not just pass values on."""
-        return any(_is_arithmetic(node) for node in self.nodes) or any(
-            syntax.callee_name(node) in (*_PRODUCTS, "multiply", "where") for node in self.nodes
+        results = (node for node in self.nodes if isinstance(node, ast.Return))
+        is_mask = any(isinstance(n, ast.Compare) for result in results for n in ast.walk(result))
+        return (
+            is_mask
+            or any(_is_arithmetic(node) for node in self.nodes)
+            or any(
+                syntax.callee_name(node) in (*_PRODUCTS, "multiply", "where") for node in self.nodes
+            )
         )
 
     @cached_property
@@ -166,6 +187,10 @@ def is_update(node: ast.AST) -> bool:
         return False
     if not isinstance(step, ast.Name) and any(map(names.is_rate, mentioned(ast.walk(step)))):
         return True
+    slopes = filter(names.is_gradient, mentioned(ast.walk(step)))
+    is_own = any(names.flat(name) in names.variable_stems(slope) for slope in slopes)
+    if is_own and (names.is_weight(name) or names.is_bias(name)):
+        return True
     return is_stored and names.is_weight(name) and not isinstance(step, ast.Constant)
 
 
@@ -178,12 +203,25 @@ def has_update(statement: ast.stmt) -> bool:
 def routines(definitions: Definitions) -> list[Routine]:
     """The target's functions and methods, and then those that it takes from files beside it."""
     found = [r for name, value in definitions.members.items() for r in of_member(name, value)]
+    found += [closure for routine in found if not routine.owner for closure in _closures(routine)]
     visible = list(definitions.globals.items())
     for name, value in (item for item in visible if item[0] not in definitions.members):
         for routine in of_member(name, value):
             routine.is_own = False
             found.append(routine)
     return found
+
+
+def _closures(maker: Routine) -> Iterator[Routine]:
+    """The functions that it returns. A lambda after a result is that result's backward pass."""
+    inner = {s.name: s for s in maker.tree.body if isinstance(s, ast.FunctionDef)}
+    values = (s.value for s in maker.tree.body if isinstance(s, ast.Return) and s.value)
+    for index, part in (entry for value in values for entry in enumerate(_results(value))):
+        if isinstance(part, ast.Name) and part.id in inner:
+            yield Routine(part.id, maker.function, inner[part.id], maker=maker)
+        elif isinstance(part, ast.Lambda) and index:
+            tree = as_function([ast.copy_location(ast.Return(part.body), part)], part.args)
+            yield Routine("backward", maker.function, tree, maker=maker)
 
 
 def of_member(name: str, value: object) -> Iterator[Routine]:
@@ -227,10 +265,17 @@ def _lead(node: ast.AST) -> str:
     return "" if is_numpy else getattr(node, "attr", None) or getattr(node, "id", "")
 
 
+def _results(value: ast.expr) -> list[ast.expr]:
+    """The parts of a tuple, or of a list that starts with a loss. Any other list is one value."""
+    parts = value.elts if isinstance(value, ast.Tuple | ast.List) else []
+    is_several = parts and (isinstance(value, ast.Tuple) or names.is_loss(_lead(parts[0])))
+    return parts if is_several else [value]
+
+
 def _inner_gradient(node: ast.AST) -> str:
     """The `grad1` of `np.concatenate([grad1, grad2])`."""
     inner = (part.id for part in ast.walk(node) if isinstance(part, ast.Name))
-    return next(filter(names.is_gradient, inner), "")
+    return "" if isinstance(node, ast.Lambda) else next(filter(names.is_gradient, inner), "")
 
 
 def _stored(node: ast.AST) -> list[str]:

@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import Any
 
 from lrcheck.networks.finding import names
-from lrcheck.networks.finding.functions import Routine, is_update, mentioned, reached
+from lrcheck.networks.finding.functions import Routine, is_update, mentioned, of_member, reached
 from lrcheck.networks.finding.scripts import Script
 from lrcheck.program import syntax
 
@@ -64,6 +64,13 @@ class Plan:
         return any(_gives_loss(call.routine) for call in self.calls)
 
     @cached_property
+    def is_layer(self) -> bool:
+        """Whether it goes forward and back through a class that never sees labels."""
+        taken = (p.name for r in of_member("", self.entry.owner) for p in r.parameters)
+        is_pair = Role.FORWARD in self.roles and names.is_backward(self.entry.name)
+        return bool(self.entry.owner) and is_pair and not any(map(names.is_label, taken))
+
+    @cached_property
     def is_adaptive(self) -> bool:
         """Whether its steps may be scaled entry by entry, as Adam's and RMSprop's are."""
         kinds = (names.is_forward, names.is_backward, names.is_initialiser)
@@ -102,7 +109,8 @@ class _Finder:
         return list(dict.fromkeys([*routines, *reached(mentions, self.everything)]))
 
     def peers(self, entry: Routine) -> list[Routine]:
-        found = [r for r in self.everything if r.owner is entry.owner and r is not entry]
+        home = entry.owner, entry.maker
+        found = [r for r in self.everything if (r.owner, r.maker) == home and r is not entry]
         return [r for r in found if not r.is_stub and not r.is_tool]
 
     def is_trainer(self, entry: Routine) -> bool:
@@ -129,11 +137,12 @@ class _Finder:
         has_data |= len(routine.parameters) > 1 and "exp" in routine.mentions
         derives = any(r.transposes > 1 or names.is_backward(r.name) or gives_both(r) for r in reach)
         is_long = any(map(names.is_count, routine.mentions)) or self.script.is_loop(routine)
-        derives |= not (routine.parameters or routine.owner)
+        derives |= routine.products > 1 or not (routine.parameters or routine.owner)
         return any(r.updates for r in reach) and not (has_data or derives or is_long)
 
     def is_backward(self, entry: Routine) -> bool:
-        if entry.is_tool or self.script.is_loop(entry) or self.is_trainer(entry):
+        acts = entry.parameters or entry.computes or any(map(syntax.callee_name, entry.nodes))
+        if entry.is_tool or self.script.is_loop(entry) or self.is_trainer(entry) or not acts:
             return False
         callers = [r for r in self.peers(entry) if entry.name in r.mentions and is_named(r)]
         own = self.forward(entry) if callers and not names.is_backward(entry.name) else []
@@ -161,7 +170,7 @@ class _Finder:
         takes_slope = entry.takes_upstream
         middles = [forward] if forward else []
         is_whole = takes_labels or names.is_backward(entry.name) or entry.transposes
-        loss = loss if is_whole or not forward else []
+        loss = loss if (is_whole or not forward) and not _is_its_loss(forward, entry) else []
         if loss and forward and not _gives_loss(forward[0].routine):
             middles = [forward + loss, forward] if takes_labels or not takes_slope else middles
         if loss and not (forward and names.is_backward(entry.name)) and not takes_slope:
@@ -182,12 +191,23 @@ class _Finder:
     def plan(self, entry: Routine, calls: list[Call]) -> Plan:
         stems = {names.function_stem(c.routine.name) for c in calls if c.role is Role.FORWARD}
         stem = names.function_stem(entry.name)
-        is_paired = stems <= {stem, f"{stem}loss"} or bool(self.differentiated(entry))
+        is_paired = stems <= {stem, f"{stem}loss"} or bool(
+            entry.maker or self.differentiated(entry)
+        )
+        is_paired &= not self.is_shared(entry)
         reach = self.reach(*(call.routine for call in calls))
         return Plan(entry, calls, reach, None, is_paired, len(self.loss(entry)) == 1)
 
+    def is_shared(self, entry: Routine) -> bool:
+        """Whether another method may do a part of going back through the same forward pass."""
+        others = (r for r in self.peers(entry) if r.owner and r.takes_upstream and is_named(r))
+        apart = (r for r in others if r not in self.reach(entry) and entry not in self.reach(r))
+        return any(r.computes and self.forward(r) == self.forward(entry) for r in apart)
+
     def setups(self, entry: Routine, users: list[Routine]) -> list[list[Call]]:
         """The constructor and the initialisers to call first, in the order to try them."""
+        if entry.maker:
+            return [[] if entry.maker in users else [Call(Role.SETUP, entry.maker)]]
         called = self.reach(*users)
         makers = [r for r in self.peers(entry) if names.is_initialiser(r.name) and r not in called]
         if entry.owner:
@@ -210,6 +230,8 @@ class _Finder:
         """The forward pass or the function that it most likely belongs to, if there is one."""
         if own := self.differentiated(entry):
             return own
+        if entry.maker and entry.maker.returns[1:] and not self.peers(entry):
+            return [entry.maker]
         stem = names.function_stem(entry.name)
 
         def likeness(routine: Routine) -> tuple[float, ...]:
@@ -258,10 +280,27 @@ def is_named(routine: Routine) -> bool:
     return (names.is_backward(name) or names.is_derivative(name)) and not is_method
 
 
+def is_slope_of_one(routine: Routine) -> bool:
+    """Whether it is named as the derivative of a function of one array."""
+    return is_named(routine) and len(routine.parameters) == 1 and not routine.products
+
+
 def _is_loss(routine: Routine) -> bool:
     is_other = is_named(routine) or gives_both(routine) or routine.updates
     is_other |= names.is_penalty(routine.name) and "with" not in routine.name
     return names.is_loss(routine.name) and bool(routine.returns) and not is_other
+
+
+def is_only_a_loss(routine: Routine) -> bool:
+    """Whether it gives one value and has no flag, so that it claims no gradient."""
+    return _is_loss(routine) and len(routine.returns) == 1 and len(routine.parameters) == 2
+
+
+def _is_its_loss(forward: list[Call], entry: Routine) -> bool:
+    """Whether what it is named after takes the labels, as `focal` does beside `focal_prime`."""
+    stem = names.function_stem(entry.name)
+    alike = (c.routine for c in forward if stem and names.function_stem(c.routine.name) == stem)
+    return any(names.is_label(p.name) for routine in alike for p in routine.parameters)
 
 
 def _gives_loss(routine: Routine) -> bool:

@@ -23,7 +23,7 @@ from lrcheck.networks.calling.arguments import (
     softmax_axes,
 )
 from lrcheck.networks.calling.bench import Everything, Setting
-from lrcheck.networks.calling.directions import grown
+from lrcheck.networks.calling.directions import grown, is_square
 from lrcheck.networks.calling.moves import Position, all_positions, is_apart, is_tied
 from lrcheck.networks.calling.readings import Allowance, attempt, is_narrower, repair
 from lrcheck.networks.calling.runs import Run
@@ -31,6 +31,7 @@ from lrcheck.networks.finding import names
 from lrcheck.networks.finding.plans import Plan
 from lrcheck.networks.judging.claims import Given
 from lrcheck.networks.judging.objectives import OWN, Kind
+from lrcheck.networks.judging.thresholds import Thresholds
 from lrcheck.networks.judging.trials import Trial, trial
 
 _STEADY = 1e-3  # relative: ten times what a factor may be off by in one trial
@@ -69,6 +70,14 @@ def best(first: Trial, narrows: bool = False, fixed: tuple[Slot, ...] = ()) -> T
     return found
 
 
+def keeps_to_one_side(other: Trial, first: Trial) -> bool:
+    """Whether a comparison that went both ways for the first reading no longer does."""
+    if other is first:
+        return False
+    new, old = (Thresholds(result.run).sides for result in (other, first))
+    return any(len(sides) == 1 and len(old.get(site, ())) > 1 for site, sides in new.items())
+
+
 def is_misshapen(result: Trial) -> bool:
     return bool(result.comparison and any(row.remark for row in result.comparison.rows))
 
@@ -78,19 +87,25 @@ def _readings(failed: Trial, fixed: tuple[Slot, ...]) -> Iterator[tuple[Slot, Re
     slots = sorted((slot for slot in reading if slot not in fixed), key=lambda s: s != WINDOW)
     if plain := _without_decay(failed):
         yield WINDOW, plain
-    yield from ((WINDOW, single) for single in _single_examples(reading))
+    yield from ((WINDOW, single) for single in single_examples(reading))
     yield from _other_upstreams(failed)
+    yield from _restricted(failed)
     for row in failed.comparison.wrong if failed.comparison else ():
         slot, shape = row.slopes.variable.path[1], row.claim.value.shape
         is_input = slot in reading and not row.slopes.variable.is_weight
         if is_input and row.is_multiple and len(shape) > max(2, row.slopes.value.ndim):
             yield slot, {**reading, slot: replace(reading[slot], sizes=shape)}  # a Flatten's
     choices = {s: [a for a in guesses.of(s) if _is_plausible(s, a, failed)] for s in slots}
-    for depth in range(max(map(len, choices.values()), default=0)):
-        for slot in slots:
-            for argument in choices[slot][depth : depth + 1]:
-                alike = [s for s in slots if _is_sibling(s, slot) and reading[s] == reading[slot]]
-                yield slot, {**reading, **dict.fromkeys(alike, argument)}
+    turns = [(depth, slot, a) for slot in slots for depth, a in enumerate(choices[slot])]
+    turns.sort(key=lambda turn: (_is_costly(turn[2], reading[turn[1]]), turn[0]))
+    for _, slot, argument in turns:
+        alike = [s for s in slots if _is_sibling(s, slot) and reading[s] == reading[slot]]
+        yield slot, {**reading, **dict.fromkeys(alike, argument)}
+
+
+def _is_costly(new: Argument, old: Argument) -> bool:
+    """Whether a real array gains an axis. Most such readings run, and few explain anything."""
+    return new.form is Form.REAL and len(new.shape) > len(old.shape)
 
 
 def _other_upstreams(failed: Trial) -> Iterator[tuple[Slot, Reading]]:
@@ -108,6 +123,20 @@ def _other_upstreams(failed: Trial) -> Iterator[tuple[Slot, Reading]]:
             yield slot, {**run.reading, slot: replace(argument, sizes=sizes)}
 
 
+def _restricted(failed: Trial) -> Iterator[tuple[Slot, Reading]]:
+    """Each array that gets no gradient as a distribution, and if it must be square as symmetric."""
+    run, rows = failed.run, failed.comparison.rows if failed.comparison else []
+    judged = {row.slopes.variable.path[1] for row in rows}
+    for slot, old in run.reading.items() if rows else ():
+        is_free = len(slot) == 2 and slot not in judged and not names.is_input(slot[1])
+        if is_free and old.form in (Form.REAL, Form.UNIT):
+            kinds = [Argument(Form.SHARES, old.sizes, axis) for axis in (-1, 0)[: len(old.sizes)]]
+            kinds *= any("log" in routine.mentions for routine in run.bench.plan.reach)
+            if len(old.sizes) == 2 and is_square(run.bench, run.reading, slot):
+                kinds.append(Argument(Form.SYMMETRIC, old.sizes))
+            yield from ((slot, {**run.reading, slot: kind}) for kind in kinds)
+
+
 def _is_sibling(slot: Slot, other: Slot) -> bool:
     """As `b1` is of `b2`."""
     stems = [str(s[-1]).rstrip("0123456789") for s in (slot, other)]
@@ -122,6 +151,8 @@ def _is_plausible(slot: Slot, argument: Argument, failed: Trial) -> bool:
         return True
     if argument in failed.run.bench.guesses.options(slot):
         return not isinstance(getattr(argument.detail, "value", ""), bool) or names.is_phase(name)
+    if old.form is argument.form is Form.SIZES:  # a shape that has too many axes or too few
+        return len(old.sizes) != len(argument.sizes) and is_misshapen(failed)
     if old.form is Form.CONSTANT and len(name) == 1:  # `p` is a rate, or probabilities
         return argument.form in VARIABLES
     if old.form in (Form.SIZE, Form.SIZES, Form.CONSTANT, Form.DEFAULT, Form.MAPPING):
@@ -132,7 +163,7 @@ def _is_plausible(slot: Slot, argument: Argument, failed: Trial) -> bool:
         return not is_settled and (
             argument.form in LINKS or (old.form is Form.UPSTREAM and not names.is_gradient(name))
         )
-    if argument.form is Form.SOFTMAX:
+    if argument.form in (Form.SOFTMAX, Form.SHARES, Form.SYMMETRIC):
         return True
     if argument.form is Form.UNIT:
         rows = failed.comparison.rows if failed.comparison else []
@@ -210,6 +241,10 @@ def _flattens(other: Trial, first: Trial) -> bool:
     flat = {s.variable.path for s in other.measured[other.comparison.objective] if s.is_flat}
     live = [row for row in other.comparison.rows if not row.slopes.is_flat]
     paths = {path for row in live for path in (row.claim.path, row.slopes.variable.path)}
+    kept = {row.slopes.variable.path for row in other.comparison.rows}
+    left = (row.slopes.variable for row in first.comparison.wrong)
+    if any(v.path not in kept and names.is_prediction(v.label) for v in left):
+        return True  # the gradient by the labels is that by the predictions with the wrong sign
     return any(
         not paths & {row.claim.path, row.slopes.variable.path}
         for row in first.comparison.wrong
@@ -220,7 +255,7 @@ def _flattens(other: Trial, first: Trial) -> bool:
     )
 
 
-def _single_examples(reading: Reading) -> Iterator[Reading]:
+def single_examples(reading: Reading) -> Iterator[Reading]:
     """All the data at once as a column, a row or a vector."""
     kinds = (names.is_weight, names.is_bias)
     data = [slot for slot, a in reading.items() if a.form in (*VARIABLES, Form.ONE_HOT)]
@@ -243,6 +278,8 @@ def _ignores_loss(other: Trial, first: Trial) -> bool:
     is_stated = mine.kind is Kind.STATED and first.run.bench.plan.has_loss
     is_another = first.fits_another or (is_stated and not first.leeway.scales)
     is_another |= kind not in alike and bool(alike or is_stated)
+    if kind not in OWN and not other.passes and mine.kind is Kind.STATED:
+        return is_another
     return is_another and not any(objective.kind in OWN for objective in other.measured)
 
 

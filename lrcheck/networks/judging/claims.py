@@ -28,12 +28,19 @@ class Claim:
     value: Array
     indices: str  # that follow the name
     is_keyed: bool = False  # by a key or an attribute, which says whose gradient it is
+    is_expression: bool = False  # its name is only that of an argument which it is computed from
 
     @property
     def label(self) -> str:
         if self.given is Given.STEP:
             return f"the step of `{self.name}`"
-        return f"`{self.name}{self.indices}`" if self.name else "the result"
+        if self.given is Given.RETURNED and (self.is_expression or not self.name):
+            return (
+                f"`result{''.join(f'[{key!r}]' for key in self.path[1:])}`"
+                if self.path[1:]
+                else "the result"
+            )
+        return f"`{self.name}{self.indices}`"
 
 
 def claims(run: Run, variables: list[Variable]) -> list[Claim]:
@@ -45,15 +52,21 @@ def claims(run: Run, variables: list[Variable]) -> list[Claim]:
             is_keyed = bool(path) and isinstance(path[-1], str)
             name = result_name(run, number, path)
             inner = path[isinstance(run.results[number], tuple) :]
-            found.append(
-                Claim(Given.RETURNED, (number, *path), name, value, _indices(inner), is_keyed)
-            )
+            if not (value.ndim or path or run.upstream or len(variables) != 1):
+                shape = run.values.get((run.bench.plan.start, ()), value).shape
+                value = np.broadcast_to(value, shape)  # a slope that is the same everywhere
+            is_taken = name in run.bench.plan.calls[number].routine.unchanged and not is_keyed
+            where = Given.RETURNED, (number, *path)
+            found.append(Claim(*where, name, value, _indices(inner), is_keyed, is_taken))
     own = {alias for variable in variables for alias in run.aliases.get(variable.path, ())}
     for path, value in sorted(_summed(run, variables).items(), key=lambda item: len(item[0])):
         if path not in own:
             name = next((k for k in path[::-1] if isinstance(k, str)), label(path))
             is_keyed = isinstance(path[-1], str)
             found.append(Claim(Given.STORED, path, name, value, _indices(path), is_keyed))
+    for claim in (c for c in found if c.given is not Given.STEP and names.is_gradient(c.name)):
+        if claim.value.ndim == 2 and run.bench.transposes(claim.name):
+            claim.value = claim.value.T
     sizes = [run.start[v.path].size for v in variables if v.is_weight and v.path in run.start]
     if len(sizes) > 1:  # all the gradients in one vector, in an order that is not known
         found = [claim for claim in found if claim.value.shape != (sum(sizes),)]

@@ -71,6 +71,8 @@ class Leeway:
     ascends: bool  # the objective is negative, as a log-likelihood is
     sizes: frozenset[int]  # of the output's axes, one of which may count the examples
     factor: float = 0.0  # the only one that is accepted, unless it is 0
+    adds: bool = False  # every update of the file's adds what it is given
+    counts: frozenset[int] = frozenset()  # of a loss's terms, whose mean is yet to be taken
 
 
 def compare(
@@ -92,9 +94,10 @@ def compare(
     elif objective.kind is Kind.UPSTREAM:
         _fit_layer(result, gradients, leeway.sizes)
     elif leeway.scales or objective.kind not in OWN:
-        _fit(result, gradients, (1,), decays)
+        _fit(result, gradients, (1, -1) if leeway.adds else (1,), decays)
     else:
-        _apply(gradients, 1.0, 0.0)
+        count = max((1, *sorted(leeway.counts)), key=lambda n: _apply(gradients, 1 / n, 0.0))
+        _apply(gradients, 1 / count, 0.0)
     for row in rows:
         row.remark = _shape_fault(row, len(rows))
         is_aside = has_weights and objective.kind is not Kind.UPSTREAM and row.claim.is_keyed
@@ -113,12 +116,14 @@ def _pairs(objective: Objective, slopes: list[Slopes], claims: list[Claim]) -> I
     of_weights += [claim for claim in left if claim.name == "grads"]
     given: dict[Slopes, Given] = {}
 
-    def by(fits: Callable[[Slopes, Claim], bool]) -> Iterator[Row]:
+    def by(fits: Callable[[Slopes, Claim], bool], is_guess: bool = False) -> Iterator[Row]:
         for claim in list(left):
             found = [s for s in free if fits(s, claim)]
             if are_named and claim.given is not Given.STEP and claim not in of_weights:
                 found = [s for s in found if not s.variable.is_weight]
             found.sort(key=lambda s: (not _is_named_for(s, claim), not s.variable.is_weight))
+            if is_guess and claim.given is Given.RETURNED and objective.kind is Kind.UPSTREAM:
+                found.sort(key=lambda s: s.variable.path[0] == "self")  # a layer returns its dx
             if found:
                 free.remove(found[0])
                 left.remove(claim)
@@ -132,6 +137,13 @@ def _pairs(objective: Objective, slopes: list[Slopes], claims: list[Claim]) -> I
         is_said = claim.given is Given.RETURNED or any(map(names.is_gradient, keys))
         return claim.is_keyed and is_said and (near or named) == [s]
 
+    def is_swapped(s: Slopes, claim: Claim) -> bool:
+        """Whether it is named for another variable, while another claim is named for this one."""
+        if _is_named_for(s, claim) or not names.is_gradient(claim.name) or claim.is_expression:
+            return False
+        has_own = any(_is_named_for(s, c) and names.is_gradient(c.name) for c in claims)
+        return has_own and any(_is_named_for(other, claim) for other in free)
+
     def is_value(s: Slopes, claim: Claim) -> bool:
         if s.value.size > 1:
             return s.factor(claim.value) is not None or s.decayed(claim.value) is not None
@@ -142,21 +154,22 @@ def _pairs(objective: Objective, slopes: list[Slopes], claims: list[Claim]) -> I
     yield from by(
         lambda s, c: c.name == "grad" and c.path[:-1] == s.variable.path[:-1] != ("self",)
     )
-    yield from by(is_value)
-    owed = {s.value.shape for s in free if s.variable.is_weight and not s.is_flat}
+    yield from by(lambda s, c: is_value(s, c) and not is_swapped(s, c))
+    due = (s for s in free if s.variable.is_weight or objective.kind is Kind.UPSTREAM)
+    owed = {s.value.shape for s in due if not s.is_flat}
 
     def is_copy(s: Slopes, claim: Claim) -> bool:
         """Beside the right one, and while a weight has none, it stands for that weight's."""
         is_second = given[s] is claim.given and claim.value.shape in owed
-        return is_key(s, claim) or (is_value(s, claim) and not is_second)
+        return is_key(s, claim) or (is_value(s, claim) and not (is_second or is_swapped(s, claim)))
 
     left[:] = [c for c in left if not any(is_copy(s, c) for s in given)]
     yield from by(lambda s, c: _is_named_for(s, c) and names.is_gradient(c.name))
     left[:] = [c for c in left if c.given is Given.RETURNED or names.is_gradient(c.name)]
     is_network = objective.kind is not Kind.UPSTREAM and any(s.variable.is_weight for s in slopes)
     free[:] = [s for s in free if s.variable.is_weight or not is_network]
-    yield from by(lambda s, c: s.value.shape == c.value.shape and not s.is_flat)
-    yield from by(lambda s, c: s.value.size == c.value.size)
+    yield from by(lambda s, c: s.value.shape == c.value.shape and not s.is_flat, is_guess=True)
+    yield from by(lambda s, c: s.value.size == c.value.size, is_guess=True)
     left[:] = [c for c in left if c.given is Given.RETURNED and c.value.ndim]
     if len(left) == len([s for s in free if not s.is_flat]):
         yield from by(lambda s, c: not s.is_flat)

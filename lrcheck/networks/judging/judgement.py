@@ -7,19 +7,28 @@ from types import FunctionType
 from lrcheck import faults
 from lrcheck.networks.calling.arguments import VARIABLES, Argument, Form
 from lrcheck.networks.calling.bench import Bench
-from lrcheck.networks.calling.readings import Allowance, derives, first_run, is_in_backward, repair
+from lrcheck.networks.calling.readings import (
+    Allowance,
+    attempt,
+    derives,
+    first_run,
+    is_in_backward,
+    repair,
+)
 from lrcheck.networks.calling.runs import Run
 from lrcheck.networks.finding import names
 from lrcheck.networks.finding.functions import has_update
 from lrcheck.networks.finding.plans import Role
 from lrcheck.networks.judging import alternatives, mending
+from lrcheck.networks.judging.intentions import intention
 from lrcheck.networks.judging.locating import Blame, locate, worst_entry
 from lrcheck.networks.judging.mending import Mend
 from lrcheck.networks.judging.objectives import OWN, Kind
+from lrcheck.networks.judging.thresholds import lift_clips
 from lrcheck.networks.judging.trials import Trial, trial
 from lrcheck.networks.judging.variables import Survey
 from lrcheck.networks.judging.variations import Failure, Variations, outputs
-from lrcheck.networks.judging.witnesses import APPROXIMATE, has_witness, is_meant
+from lrcheck.networks.judging.witnesses import APPROXIMATE, has_witness
 from lrcheck.program import syntax
 
 _SEARCH = 45_000  # statements, to find a reading that runs
@@ -70,6 +79,7 @@ class Terms:
     examples: int
     linear: bool  # models with linear scores too
     is_last: bool = False  # the light plans have had their turn
+    is_known: bool = False  # it has passed as the file itself calls it
     is_vouched: bool = False  # it ran in a network that passed, so it may be half of a fused pair
 
 
@@ -114,12 +124,17 @@ def _failure(result: Judgement, terms: Terms) -> Failure | None:
     bench, run = result.run.bench, result.run
     if run.error:
         return Failure(Trial(run, Survey())) if is_in_backward(run) else None
+    lift_clips(run)
     first = trial(bench, run.reading)
     result.is_linear = _is_linear(first)
     if result.is_linear and not terms.linear:
         result.is_sound = first.passes
         return None
-    first = alternatives.best(first)
+    guessed, first = first, alternatives.best(first)
+    if first.passes and alternatives.keeps_to_one_side(first, guessed):
+        result.objection = "it is right only while its values keep to one side of a comparison"
+        is_own = guessed.comparison and guessed.comparison.objective.kind in OWN
+        return Failure(guessed, needs_mend=True) if is_own else None
     if not first.passes and first.comparison and first.comparison.wrong:
         first = Variations(first).excused(first)
     result.run = first.run
@@ -148,7 +163,12 @@ def _accusation(result: Judgement, failure: Failure, terms: Terms) -> Accusation
     has_weights = any(variable.is_weight for variable in failed.survey.variables)
     if found and not (found.objective.kind in OWN or found.support or has_weights or is_varied):
         is_judged = None  # a lone slope may be that of any loss, and ours is a guess
-    if not is_judged or (terms.is_vouched and not is_varied) or is_meant(failed):
+    if terms.is_known and not is_varied and alternatives.is_misshapen(failed):
+        is_judged = None  # the shapes are ours
+    if not is_judged or (terms.is_vouched and not is_varied):
+        return _retry(result, narrow, terms) if narrow else _doubt(result, failed)
+    if meant := intention(failed):
+        result.objection, result.passed = f"{meant}, which may be meant", None
         return _retry(result, narrow, terms) if narrow else _doubt(result, failed)
     if not is_varied and alternatives.suits_one_column(failed):
         result.objection = "it is right for one column of outputs, and for no more"
@@ -190,6 +210,8 @@ def _narrow(failed: Trial) -> Trial | None:
     bench = failed.run.bench
     if failed.run.error:
         run = repair(bench, failed.run.reading, Allowance(_SEARCH // 2, narrows=True))
+        singles = (attempt(bench, r) for r in alternatives.single_examples(failed.run.reading))
+        run = next((single for single in singles if not single.error), run) if run.error else run
         inputs = (a.shape for slot, a in run.reading.items() if names.is_input(str(slot[-1])))
         if run.error or (_averages(run) and any(len(s) == 2 and 1 in s for s in inputs)):
             return None
@@ -250,7 +272,11 @@ def _retry(result: Judgement, narrow: Trial, terms: Terms) -> Accusation | None:
 def _is_linear(result: Trial) -> bool:
     """Whether it is a regression: one array of weights that multiplies the data, and a bias."""
     run, variables = result.run, result.survey.variables
-    if run.upstream or not (run.bench.plan.has_products or any(v.is_weight for v in variables)):
+    if (
+        run.upstream
+        or run.bench.plan.is_layer
+        or not (run.bench.plan.has_products or any(v.is_weight for v in variables))
+    ):
         return False
     rows = result.comparison.rows if result.comparison else []
     weights = {row.slopes.variable for row in rows} | {v for v in variables if v.is_weight}

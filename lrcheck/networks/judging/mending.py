@@ -1,6 +1,7 @@
 """Searches the catalogue's edits for one that makes a backward pass right."""
 
 import ast
+import operator
 import traceback
 from collections.abc import Callable, Collection
 from dataclasses import dataclass, replace
@@ -10,8 +11,11 @@ import numpy as np
 
 from lrcheck import faults
 from lrcheck.faults import Edit
+from lrcheck.networks.calling.arguments import Slot, constant
+from lrcheck.networks.calling.bench import Setting
 from lrcheck.networks.calling.runs import Run
 from lrcheck.networks.finding import names
+from lrcheck.networks.finding.plans import Role
 from lrcheck.networks.judging import objectives
 from lrcheck.networks.judging.comparisons import Comparison
 from lrcheck.networks.judging.locating import Blame
@@ -22,6 +26,7 @@ from lrcheck.program import Site, Watcher, syntax
 
 WORK = 200_000  # statements, for one search
 _COMPILING = 100  # an edit costs about as much as this many statements
+_FORWARD = 3  # the dearest slip in a forward pass: rarer edits make it suit any gradient
 _UNSEEN = 3  # the price of a statement that stores no array, such as a loop or a mask
 
 
@@ -59,15 +64,16 @@ def mend(
         if bench.work > limit:
             raise _Spent
         outcome = _outcome(failed, partial is None, edit, edit.statement in blame.forward)
-        if outcome and (
-            (needs_witness and not edit.is_witness) or faults.cancels(bench.program, edit, failing)
-        ):
+        if outcome and needs_witness and not (edit.is_witness and needed <= _needed(run)):
+            return 0
+        if outcome and faults.cancels(bench.program, edit, failing):
             return 0
         return outcome if not (outcome and passed) or trial(bench, passed.reading).passes else 0
 
     sources = [
         s for s in dict.fromkeys(site.source for site in run.ran) if s.function not in settled
     ]
+    needed = _needed(run) if needs_witness else set()
     try:
         for edit, outcome in faults.search(bench.program, sources, failing, attempt, price=price):
             if outcome == _WHOLE:
@@ -76,6 +82,16 @@ def mend(
     except _Spent:
         pass
     return partial
+
+
+def _needed(run: Run) -> set[Slot]:
+    """The backward pass's arguments that it cannot run without.
+
+    An edit that does without one of them only suits our way of calling it.
+    """
+    plan = run.bench.plan
+    slots = (slot for slot in plan.slots if plan.roles[slot[0]] is Role.BACKWARD and not run.error)
+    return {s for s in slots if Run(run.bench, {**run.reading, s: constant(None)}, Setting()).error}
 
 
 _PART, _WHOLE = 1, 2
@@ -99,10 +115,12 @@ def _outcome(failed: Trial, is_first: bool, edit: Edit, may_move: bool) -> int:
             now = failed.decide(run)[0]
             if not now or not (now.passes or (is_first and _is_better(now, found))):
                 return 0
-        elif not (may_move and edit.is_witness) or not _suits_gradient(failed, found, run):
+        elif not (
+            may_move and edit.slip.price <= _FORWARD and _keeps_terms(edit)
+        ) or not _suits_gradient(failed, found, run):
             return 0
     again = trial(bench, old.reading, old.setting.seed, turn=1)
-    if not again.comparison or _live(again.comparison) < _live(found):
+    if not again.comparison or any(map(operator.lt, _live(again), _live(failed))):
         return 0
     if not again.passes:
         is_first &= bool(found and found.objective.value(run) == found.objective.value(old))
@@ -111,9 +129,21 @@ def _outcome(failed: Trial, is_first: bool, edit: Edit, may_move: bool) -> int:
     return 0 if variations.at(variations.distinct(), old.setting.seed + 2) else _WHOLE
 
 
-def _live(found: Comparison | None) -> int:
-    """How many gradients are at stake. An edit that flattens the loss has mended none."""
-    return sum(not row.slopes.is_flat for row in found.rows) if found else 0
+def _keeps_terms(edit: Edit) -> bool:
+    """Whether a loss still has each term. A sum or a power for a product may cancel one."""
+    match edit.old, edit.new:
+        case ast.BinOp(left, ast.Mult()), ast.BinOp(same, ast.Add() | ast.Sub() | ast.Pow()):
+            return edit.is_witness and ast.dump(left) != ast.dump(same)
+    return edit.is_witness
+
+
+def _live(result: Trial) -> tuple[int, int]:
+    """How many gradients and variables are at stake. An edit that cuts one off has mended none."""
+    if not (found := result.comparison):
+        return 0, 0
+    slopes = [row.slopes for row in found.rows], result.measured[found.objective]
+    gradients, variables = (sum(not s.is_flat for s in each) for each in slopes)
+    return gradients, variables
 
 
 def _has_moved(failed: Trial, found: Comparison, run: Run) -> bool:

@@ -69,10 +69,14 @@ def stated(run: Run) -> list[Objective]:
         name = result_name(run, number, path)
         is_loss = names.is_loss(name)
         is_loss |= is_first and names.is_loss(routine.title.replace(".", "_"))
+        takes_labels = any(names.is_label(parameter.name) for parameter in routine.parameters)
+        is_loss |= (
+            is_first and takes_labels and len(routine.parameters) == 2 and not plan.has_products
+        )
         if plan.roles[number] is Role.BACKWARD:
             is_due = value.size == 1 and len(path) == 1 and not names.is_gradient(name)
         else:
-            is_due = is_loss or (is_first and (value.size == 1 or not _has_labels(run)))
+            is_due = is_loss or (is_first and (value.size == 1 or not has_labels(run)))
             is_due = is_due and not (plan.roles[number] is Role.FORWARD and Role.LOSS in plan.roles)
         if is_due and len(path) <= 1:
             key = number, path
@@ -156,13 +160,13 @@ def _by_residual(run: Run, tangents: dict[Key, Array]) -> dict[object, dict[Key,
             value = run.values[output]
             labels = (value - np.sign(ratio) * run.values[key].reshape(value.shape)).round(9)
             is_unit = abs(abs(ratio) - 1) < 10.0**-_SAME_TANGENT * 100
-            if is_unit and np.isin(labels, known).all() and (labels.any() or labels.size == 1):
+            if is_unit and np.isin(labels, known).all():
                 if not isinstance(key[0].node, ast.BinOp) and not labels.any():
                     continue
                 found[key[0]].setdefault(output, labels)
                 break
         earlier.append(key)
-    return found
+    return {s: f for s, f in found.items() if any(y.any() or y.size == 1 for y in f.values())}
 
 
 def _may_subtract(node: ast.AST) -> bool:
@@ -209,7 +213,7 @@ def _data(run: Run) -> Iterator[Array]:
             yield np.asarray(arguments.array(argument, slot, run.setting.seed), dtype=float)
 
 
-def _has_labels(run: Run) -> bool:
+def has_labels(run: Run) -> bool:
     return any(argument.form in LABELS for argument in run.reading.values())
 
 

@@ -1,5 +1,6 @@
 """One trial: a backward pass against the slopes, with one reading and one draw of the values."""
 
+import ast
 import itertools
 import math
 from collections.abc import Iterator
@@ -18,9 +19,9 @@ from lrcheck.networks.judging import objectives
 from lrcheck.networks.judging.adaptive import plain_steps
 from lrcheck.networks.judging.claims import Claim, claims
 from lrcheck.networks.judging.comparisons import Comparison, Leeway, compare
-from lrcheck.networks.judging.objectives import OWN, STEP, Kind, Objective
+from lrcheck.networks.judging.objectives import OWN, STEP, Kind, Objective, has_labels
 from lrcheck.networks.judging.slopes import NOISE, Slopes
-from lrcheck.networks.judging.stale import stale_use
+from lrcheck.networks.judging.stale import Stale, new_weight, old_gradient
 from lrcheck.networks.judging.variables import Survey, Variable, survey
 from lrcheck.program import Site, syntax
 
@@ -37,7 +38,7 @@ class Trial:
     measured: dict[Objective, list[Slopes]] = field(default_factory=dict)
     comparison: Comparison | None = None
     fits_another: bool = False  # the gradient is right for a loss other than its own
-    stale: tuple[Site, Site] | None = None  # a use of a weight, and the update that came before it
+    stale: Stale | None = None
 
     @property
     def passes(self) -> bool:
@@ -65,7 +66,9 @@ class Trial:
         sizes = frozenset(size for slope in run.upstream.values() for size in slope.shape)
         sizes &= {size for path in inputs for size in run.start[path].shape} or sizes
         factor = pinned[2] if pinned and pinned[0] == run.reading else 0.0
-        return Leeway(run.bench.script.has_updates, False, sizes - {1}, factor)
+        return Leeway(
+            run.bench.script.has_updates, False, sizes - {1}, factor, run.bench.script.adds
+        )
 
     def decide(self, run: Run) -> tuple[Comparison | None, bool]:
         """The comparison that counts for this run's claims, and whether they fit another loss."""
@@ -123,13 +126,18 @@ class Trial:
         is_loss = names.is_loss(title.replace(".", "_"))
         has_weights = any(variable.is_weight for variable in self.survey.variables)
         scales = self.leeway.scales and role is not Role.BACKWARD and (is_loss or has_weights)
-        scales |= is_stated and is_loss and any(term.size > 1 for term in objective.terms.values())
+        terms = objective.terms.values() if is_stated and (is_loss or has_labels(self.run)) else ()
+        counts = frozenset(n for term in terms for n in (*term.shape, term.size))
         ascends = objective.kind in (Kind.STATED, Kind.REPORTED) and objective.value(self.run) < 0
-        leeway = replace(self.leeway, scales=scales)
+        leeway = replace(self.leeway, scales=scales, counts=counts)
         result = compare(objective, slopes, found, leeway)
         if ascends and not result.passes:
             rising = compare(objective, slopes, found, replace(leeway, ascends=True))
             result = max(result, rising, key=lambda r: -len(r.wrong))
+        if [row.slopes.variable.stem for row in result.rows] == [
+            names.function_stem(plan.entry.name)
+        ]:
+            result.idle = []  # it is named for this one gradient, as `derivative_w1` is
         return result
 
 
@@ -164,11 +172,13 @@ def trial(
             Slopes(v, run.start[v.path], lines[v].reshape(count, -1), measured, noise)
             for v, measured in zip(variables, row.reshape(-1, count), strict=True)
         ]
-        if np.isfinite(row).all() and not all(s.is_flat for s in slopes):
+        if np.isfinite(row).all() and (wanted or not all(s.is_flat for s in slopes)):
             result.measured[objective] = slopes
     result.comparison, result.fits_another = result.decide(run)
     if result.comparison and result.comparison.passes and run.changes and not like:
-        result.stale = stale_use(run, found.variables, result.comparison)
+        result.stale = new_weight(run, found.variables, result.comparison)
+        if Role.TRAIN in bench.plan.roles and not result.stale:
+            result.stale = old_gradient(run)
     return result
 
 
@@ -186,6 +196,7 @@ def disturbing(keys: Key | Site, step: float = _DISTURBANCE, salt: int = 0) -> D
 def _is_named_loss(reported: Objective, but: str = "-") -> bool:
     site = reported.origin[0]
     texts = [*syntax.writes(site.statement), site.source.function.__name__]
+    texts += syntax.reads(ast.walk(site.node)) if isinstance(site.statement, ast.Return) else ()
     return any(
         names.is_loss(t) and but not in t.lower() and not names.is_derivative(t) for t in texts
     )

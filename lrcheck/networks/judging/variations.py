@@ -13,19 +13,19 @@ from lrcheck.networks.calling.directions import Direction, directions, grown, is
 from lrcheck.networks.calling.readings import Allowance, attempt, is_in_backward, repair
 from lrcheck.networks.calling.runs import Run
 from lrcheck.networks.finding import names
-from lrcheck.networks.finding.functions import Routine, mentioned
 from lrcheck.networks.judging import alternatives
 from lrcheck.networks.judging.edges import edges
+from lrcheck.networks.judging.thresholds import Thresholds
 from lrcheck.networks.judging.trials import Trial, trial
 from lrcheck.program import Site, syntax
 from lrcheck.properties.search import falsify
 
 _STEPS = (0, 1, 2)  # by which a size may grow, the simplest first
-_DIRECTION = 2_500  # statements, to find the sizes that must grow with one
+_REPAIR = 2_500  # statements, to make one variation run
 _WORK = 40_000  # statements for Hypothesis's examples, past which it draws no more
 _SHRINKS = 12
 _NEIGHBOURS = 22
-_FARTHEST = 8  # a larger threshold guards against overflow, and a gradient may ignore it
+_SCALES = (2, -2, 4, -4)  # of the inputs, in units of a threshold
 
 
 @dataclass(eq=False)
@@ -54,7 +54,7 @@ class Variations:
     @property
     def directions(self) -> list[Direction]:
         if self._directions is None:
-            self._directions = directions(self.bench, self.reading, _DIRECTION)
+            self._directions = directions(self.bench, self.reading)
         return self._directions
 
     def search(self, seed: int, examples: int) -> Failure | None:
@@ -84,7 +84,7 @@ class Variations:
             if not isinstance(found.error, _Found):
                 raise found.error
             return found.error.failure
-        rest = (self._more_axes, self._more_features, self._larger_values, self._modes)
+        rest = (self._more_axes, self._more_features, self._other_sides, self._modes)
         later = itertools.chain([firm(self.at(self.distinct(), seed + 2))], (f() for f in rest))
         return next(filter(None, itertools.chain(later, crashes)), None)
 
@@ -158,7 +158,7 @@ class Variations:
                 return None
         run = attempt(self.bench, reading)
         if run.error and not is_in_backward(run) and "reshape" in str(run.error):
-            run = repair(self.bench, reading, Allowance(_DIRECTION // 2))
+            run = repair(self.bench, reading, Allowance(_REPAIR // 2))
         is_alike = all(run.reading[slot].form is a.form for slot, a in reading.items())
         is_empty = any(not value.size for key, value in run.values.items() if key[0] < run.number)
         return run if is_alike and not is_empty and (not run.error or is_in_backward(run)) else None
@@ -226,25 +226,29 @@ class Variations:
             return "label"
         return "input" if argument.form in VARIABLES and names.is_input(name) else ""
 
-    def _larger_values(self) -> Failure | None:
-        """A layer with a threshold, as ReLU6 has, is tried on both sides of it."""
-        scale = max(map(_threshold, self.bench.plan.reach))
-        if scale < 1 or any(variable.is_weight for variable in self.base.survey.variables):
-            return None
+    def _other_sides(self) -> Failure | None:
+        """Larger values of either sign, until some fall on each side of each threshold."""
+        first, limit = Thresholds(self.base.run), self.bench.work + _WORK
+        reached, size = first.reached, max((0.5, *first.unreached))
         real = {slot: a for slot, a in self.reading.items() if a.form is Form.REAL}
-        larger = {slot: replace(argument, detail=2 * scale) for slot, argument in real.items()}
-        for seed in range(3):
-            result = trial(self.bench, self.reading | larger, seed, self.base)
-            if result.comparison and result.comparison.wrong and not edges(result.run):
-                return Failure(result)
-            self._count(result)
+        has_weights = any(variable.is_weight for variable in self.base.survey.variables)
+        for scale, seed in itertools.product(_SCALES if first.unreached else (), range(3)):
+            reading = self.reading | {s: replace(a, detail=scale * size) for s, a in real.items()}
+            if self.bench.work > limit:
+                break
+            run = Run(self.bench, reading, replace(self.base.run.setting, seed=seed, kept=()))
+            if not run.error and (new := Thresholds(run).reached - reached) and not edges(run):
+                reached |= new
+                self._count(result := trial(self.bench, reading, seed, self.base))
+                if result.comparison and result.comparison.wrong:
+                    return Failure(result, needs_mend=has_weights)  # an `eps` shows at large scores
         return None
 
     def _modes(self) -> Failure | None:
         """Each flag and mode under which more of the backward pass runs."""
         for slot in list(self.reading):
             for option in self.bench.guesses.options(slot):
-                allowance = Allowance(_DIRECTION, fixed=(slot,), is_forward=True)
+                allowance = Allowance(_REPAIR, fixed=(slot,), is_forward=True)
                 run = repair(self.bench, {**self.reading, slot: option}, allowance)
                 new = [site for site in run.ran if site not in self.ran]
                 is_due = any(_is_backward(site, run) for site in new)
@@ -270,7 +274,8 @@ class Variations:
     def complete(self, missing: set[tuple[str, int]]) -> None:
         """Try other kinds of argument, for the sake of these lines that have not run."""
         limit = self.bench.work + _WORK // 2
-        for slot in [slot for slot, given in self.reading.items() if given.form in ARRAYS]:
+        lists = [s for s, a in self.reading.items() if type(getattr(a.detail, "value", 0)) is list]
+        for slot in lists + [slot for slot, given in self.reading.items() if given.form in ARRAYS]:
             for argument in self.bench.guesses.of(slot):
                 if self.bench.work > limit or not missing - lines(self.ran):
                     return
@@ -281,18 +286,6 @@ class Variations:
 
 def lines(sites: set[Site]) -> set[tuple[str, int]]:
     return {(site.source.filename, site.node.lineno) for site in sites}
-
-
-def _threshold(routine: Routine) -> float:
-    """The largest moderate number that it compares with or cuts off at."""
-    cuts = ("clip", "clamp", "minimum", "maximum")
-    tests = (
-        n for n in routine.nodes if isinstance(n, ast.Compare) or syntax.callee_name(n) in cuts
-    )
-    plain = [test for test in tests if not mentioned(ast.walk(test)) & {"shape", "ndim", "len"}]
-    found = [getattr(node, "value", None) for test in plain for node in ast.walk(test)]
-    found += [p.default for p in routine.parameters if plain and isinstance(p.default, float)]
-    return max((n for n in found if isinstance(n, int | float) and n <= _FARTHEST), default=0)
 
 
 def outputs(run: Run) -> list[tuple[int, ...]]:
@@ -314,7 +307,8 @@ def _is_option(direction: Direction) -> bool:
 
 def _relabelled(reading: Reading, known: list[Direction]) -> Iterator[Reading]:
     """What square sizes leave open: the one-hot axis, and which size a number stands for."""
-    sizes = sorted({size for a in reading.values() if a.form in ARRAYS for size in a.sizes})
+    data = (a for a in reading.values() if a.form in (*ARRAYS, Form.PAIRS))
+    sizes = sorted({size for argument in data for size in argument.sizes})
     tied = {slot for direction in known if len(direction) > 1 for slot, _ in direction}
     for slot, argument in reading.items():
         if argument.form is Form.ONE_HOT and len(argument.sizes) == 2:

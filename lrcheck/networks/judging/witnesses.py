@@ -1,17 +1,17 @@
 """What shows that a failing backward pass was called as it is meant to be."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 
-from lrcheck.networks.calling.arguments import LABELS, LINKS, VARIABLES, WINDOW, Form
+from lrcheck.networks.calling.arguments import GLOBAL, LABELS, LINKS, VARIABLES, WINDOW, Form
 from lrcheck.networks.calling.runs import Run
 from lrcheck.networks.finding import names
 from lrcheck.networks.finding.functions import mentioned
 from lrcheck.networks.finding.plans import Plan, Role
 from lrcheck.networks.judging.alternatives import is_normalised
 from lrcheck.networks.judging.claims import Claim, Given
-from lrcheck.networks.judging.comparisons import Row
 from lrcheck.networks.judging.locating import Blame
 from lrcheck.networks.judging.objectives import OWN, Kind
 from lrcheck.networks.judging.trials import Trial, trial
@@ -41,11 +41,17 @@ def has_witness(failed: Trial, blame: Blame, is_varied: bool) -> bool:
         return False  # each weight may have its own rate
     if WINDOW in run.reading and run.reading[WINDOW].detail.value.is_short:
         return False  # a loss may cover more examples than the step does
-    if failed.fits_another:
-        return bool(found.support or failed.kinds(found.objective))
+    if failed.fits_another and (found.support or failed.kinds(found.objective)):
+        return True
+    if failed.fits_another and (Role.LOSS in plan.roles or found.objective.kind is not Kind.STATED):
+        return False  # its loss may be a measure that is only reported
     if not is_varied and not _is_plain(run):
         return False
-    if is_varied or found.support or blame.is_witnessed:
+    if is_varied or found.support:
+        return True
+    if _has_guessed_links(run) or (found.idle and Role.TRAIN not in plan.roles):
+        return False
+    if blame.is_witnessed:
         return True
     if Role.TRAIN in plan.roles and found.objective.kind in OWN and failed.kinds(found.objective):
         return True  # the file's own loop makes the calls, and its loss is a standard one
@@ -57,8 +63,10 @@ def has_witness(failed: Trial, blame: Blame, is_varied: bool) -> bool:
         )
         return is_closed and not (is_passed_on or plan.entry.skips_zeros)
     is_fit = _is_named_alike(run) and not any(row.remark for row in found.wrong)
-    is_scalar = all(term.size == 1 for term in found.objective.terms.values())
-    if found.objective.kind is Kind.STATED and is_closed and (plan.has_loss or is_scalar):
+    terms = found.objective.terms.values()
+    is_loss = plan.has_loss and not (plan.has_products and any(term.ndim > 1 for term in terms))
+    is_loss |= all(term.size == 1 for term in terms) or _is_elementwise(failed)
+    if found.objective.kind is Kind.STATED and is_closed and is_loss:
         return is_fit
     if found.objective.kind is Kind.STATED and plan.roles[plan.start] is Role.LOSS:
         is_fused = any(argument.form is Form.UNIT for argument in run.reading.values())
@@ -66,6 +74,25 @@ def has_witness(failed: Trial, blame: Blame, is_varied: bool) -> bool:
         return is_alone and is_tied and is_fit and "exp" in plan.called and not is_fused
     is_together = found.objective.kind is Kind.STATED and plan.roles[plan.start] is Role.BACKWARD
     return is_together and all(_is_said(row.claim, plan) and not row.remark for row in found.wrong)
+
+
+def _is_elementwise(failed: Trial) -> bool:
+    """Whether one entry of its only input changes that entry of the output, and no other."""
+    assert failed.comparison
+    run, keys = failed.run, list(failed.comparison.objective.terms)
+    if len(failed.survey.variables) != 1 or len(keys) != 1:
+        return False
+    path = failed.survey.variables[0].path
+    entry = run.start[path] == run.start[path].max()
+    other = Run(run.bench, run.reading, replace(run.setting, nudges={path: APPROXIMATE * entry}))
+    return not other.error and np.array_equal(other.values[keys[0]] != run.values[keys[0]], entry)
+
+
+def _has_guessed_links(run: Run) -> bool:
+    """Whether some argument is an earlier value only because the call runs with that."""
+    linked = [(slot, a) for slot, a in run.reading.items() if a.form in LINKS]
+    is_repeated = len({(slot[0], a) for slot, a in linked}) < len(linked)
+    return is_repeated or not all(run.bench.guesses.is_evident(*link) for link in linked)
 
 
 def _is_said(claim: Claim, plan: Plan) -> bool:
@@ -106,30 +133,13 @@ def _is_named_alike(run: Run) -> bool:
     return is_own and all(slot[-1] == other[-1] for slot, other in shared)
 
 
-def is_meant(failed: Trial) -> bool:
-    """Whether it gives the gradient by gathered rows, or is a rule that changes only a gradient."""
-    run, rows = failed.run, failed.comparison.wrong if failed.comparison else []
-    outputs = [run.values[key] for key in run.upstream]
-    is_kept = any(np.array_equal(a, b) for a in outputs for b in run.start.values())
-    return (bool(run.bench.plan.rule) and is_kept) or any(_is_of_rows(row, run) for row in rows)
-
-
-def _is_of_rows(row: Row, run: Run) -> bool:
-    """Whether it is right once its rows are added up by some index, and is not named otherwise."""
-    given, whole = row.claim.value, row.slopes.value
-    if row.slopes.variable.stem in names.variable_stems(row.claim.name) or run.changes:
-        return False
-    for index in (np.asarray(v) for s, v in run.given.items() if run.reading[s].form is Form.INDEX):
-        if whole.ndim and given.shape == index.shape + whole.shape[1:] and index.max() < len(whole):
-            np.add.at(total := np.zeros(whole.shape), index, given)
-            if row.slopes.factor(total):
-                return True
-    return False
-
-
 def _is_plain(run: Run) -> bool:
     """Whether each argument is of the kind that the text suggests, and not of any that runs."""
-    guesses = run.bench.guesses
+    guesses, taken = run.bench.guesses, {name for _, name in run.bench.plan.slots}
+    if any(
+        s[0] == GLOBAL and s[1] in taken and a.form in VARIABLES for s, a in run.reading.items()
+    ):
+        return False  # the script may pass this very global
     return all(
         argument.form is guesses.of(slot)[0].form or argument.form in (*LABELS, *LINKS, Form.UNIT)
         for slot, argument in run.reading.items()

@@ -1,5 +1,6 @@
 """Marks the tests that `shortfalls.toml` lists, which fail until the verifier does better."""
 
+import gc
 import os
 import tomllib
 from pathlib import Path
@@ -12,6 +13,7 @@ SHORTFALLS = tomllib.loads(Path(__file__).with_name("shortfalls.toml").read_text
 
 
 def pytest_collection_modifyitems(items):
+    gc.freeze()  # a collection that scans torch and JAX outlasts the shortest time limits
     reasons = {name: reason for reason, names in SHORTFALLS.items() for name in names}
     for item in items:
         if reason := reasons.get(item.name):

@@ -245,9 +245,10 @@ def _call(callee: Callee, given: dict[str, dict[str, Any]], instance: Any) -> di
         instance = callee.maker(**given["constructor"])
         for name, value in given["attribute"].items():
             made = getattr(instance, name, None)  # the shape that the constructor gives, stands
-            is_vector = isinstance(made, np.ndarray) and made.size in made.shape and made.size > 1
+            is_vector = isinstance(made, np.ndarray) and made.size in made.shape
             is_alike = is_vector and isinstance(value, np.ndarray) and value.size in value.shape
-            shape = [-1 if size > 1 else 1 for size in getattr(made, "shape", ()) if is_alike]
+            sizes = np.shape(made) if is_alike else ()
+            shape = [-1 if axis == np.argmax(sizes) else 1 for axis in range(len(sizes))]
             outputs.put(instance, (Attribute(name),), value.reshape(shape) if shape else value)
     returned = getattr(instance, callee.name.rpartition(".")[2])(*args, **arguments)
     return {RESULT: None if returned is instance else returned, "self": instance}

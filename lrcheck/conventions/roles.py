@@ -83,6 +83,8 @@ def _in_context(slot: Slot, prices: dict[str, int], callee: Callee) -> dict[str,
     if not OF_MATRICES & callee.mentions:  # it may have one feature, and one weight
         cheap = {"xj": prices.get("X", MOST_PRICE) + 1, "wj": 1}
         prices = {role: min(price, cheap.get(role, price)) for role, price in prices.items()}
+    if slot.home == "attribute" and slot.default is KEPT and slot.uses.kinds == {"read", "count"}:
+        prices |= {"m": min(prices.get("m", 1), 1), "n": min(prices.get("n", 2), 2)}  # a loader's
     if callee.is_loop:
         is_set = ("global", slot.name) in callee.analysis.written
         barred = ("p", "z") if is_set else ("p", "z", "wj")

@@ -23,6 +23,7 @@ from lrcheck.recognition import metrics, quantities
 from lrcheck.recognition.pieces import Piece, assemble, covered, pieces
 from lrcheck.recognition.readings import ERRORS, Flaw, Part, Reading, Scale, Weight
 from lrcheck.recognition.runs import families
+from lrcheck.recognition.scores import Scores
 
 _PROBES, _SINGLE_PROBES = 5, 14  # enough that no scalar, and no label, matches by chance
 _NEAR = 2e-3  # of an output's variation: room for an ε inside a logarithm
@@ -117,6 +118,8 @@ def read_evaluator(convention: Convention, first: Outcome, rival: Reading | None
         array = first.leaves[path]
         if array.size > 1 or "cost" not in kinds or lacks_bias:
             kind = "cost" if array.size == 1 and "cost" not in kinds else "gradient"
+            is_each = array.size == problems[0].m > 1 and not convention.has("y", "table")
+            kind = "predict" if is_each else kind
             message = f"{spelling(path)} is {brief(array)}, which is no quantity of a known model"
             reading.flaws.append(Flaw(oracle_property(kind), message, Weight.DOUBT))
             reading.strays.append(path)
@@ -278,9 +281,11 @@ def _part(convention: Convention, group: Sequence[Match]) -> Part:
         part.scale = Scale.nearest(
             multiple, first.m, family, map(convention.setting, convention.callee.slots)
         )
+        may_repeat = {"For", "ListComp"} & convention.callee.mentions
         part.is_scaled_rightly = all(
             abs(m.multiple / part.scale(first.m) - 1) < 0.01 for m in group
         )
+        part.is_estimate = kind != "cost" and bool(may_repeat) and Scores(convention).are_nudged
         part.exact = functools.partial(_rows, convention, [match.piece for match in group])
     return part
 

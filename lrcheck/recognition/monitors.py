@@ -115,7 +115,19 @@ class Monitors:
         )
         values = {site: self._values(site, -1) for site in kept}
         smooth = [site for site, v in values.items() if np.any(v * 2520 * 11 * 13 % 1 > 1e-6)]
-        return [site for site in smooth if not any(_holds(other, site) for other in smooth)]
+        last = (site for site in smooth if not any(_holds(other, site) for other in smooth))
+        return list(filter(self._depends_on_labels, last))
+
+    def _depends_on_labels(self, site: Site) -> bool:
+        """At the same parameters. Neither the time nor a prediction does."""
+        first = self._runs.problems[0]
+        problems = [first, replace(first, Y=np.roll(first.Y, 1, axis=0))]
+        twins = Runs(self._runs.convention, problems, self._runs.turns, self._runs.restart).traces
+        seen = [trace.values.get(site) for trace in (self._runs.first, *twins)]
+        one, again, other = (values[0].value if values else np.nan for values in seen)
+        is_held_out = self._runs.convention.has("y2") and np.size(one) == 1
+        is_blind = np.array_equal(one, other) and np.ptp(first.Y) > 0 and not is_held_out
+        return np.array_equal(one, again, equal_nan=True) and not is_blind
 
     def is_no_cost(self, site: Site) -> bool:
         """Whether it takes both signs, or is a norm of predictions, residuals, slopes or θ."""

@@ -124,6 +124,8 @@ def _with_numbers(variant: Variant) -> Iterator[Variant]:
             others.append(replace(variant, reading=after, slot=slot))
         elif after.is_right or is_only_compared(slot, before.convention):
             continue
+        elif _is_estimate(before) and not _is_estimate(after):
+            continue  # the number is the step of its finite differences
         elif spoilt := _as_penalty(before, after, slot):
             strengths = [slot] * (spoilt.flaws[0].message != _UNFOLLOWED)
             others.append(replace(variant, reading=spoilt, slot=slot, strengths=strengths))
@@ -141,6 +143,10 @@ def _reread(before: Reading, convention: Convention) -> Reading:
 
 def _unexplained(reading: Reading) -> int:
     return len(reading.training.unexplained) if reading.training else 0
+
+
+def _is_estimate(reading: Reading) -> bool:
+    return any(part.is_estimate for part in reading.parts)
 
 
 def _has_steps(reading: Reading) -> bool:

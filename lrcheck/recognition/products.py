@@ -47,7 +47,7 @@ def flaws(
         is_theirs = isinstance(trace.error, NameError) and not trace.blames_the_script
         yield from [Flaw.of_error(trace.error, Weight.WITNESS, trace.problem)] * is_theirs
     else:
-        yield from _lost_parameters(trace, place, run, held)
+        yield from _lost_parameters(trace, place, run, held, tests=runs.convention.has("y2"))
         yield from predictions(trace, place, runs.convention)
         yield from _half_a_gradient(trace, place)
         if all(step.examples.all() for step in steps) and trace.problem.m == run.Y.shape[1]:
@@ -215,8 +215,9 @@ def is_same(array: Array, other: Array) -> bool:
 
 
 def _lost_parameters(
-    trace: Trace, place: Place, run: Trajectory, held: Sequence[Piece]
+    trace: Trace, place: Place, run: Trajectory, held: Sequence[Piece], *, tests: bool
 ) -> Iterator[Flaw]:
+    """One that `tests` on held-out data may hand on its results, and no parameters."""
     assert trace.outcome
     assert place.loop
     n, classes = trace.problem.n, trace.problem.classes
@@ -233,6 +234,7 @@ def _lost_parameters(
     )
     shown = (s for s in syntax.statements(place.loop.node) if isinstance(s, ast.Expr))
     is_used = any(roots & syntax.reads(ast.walk(statement)) for statement in (*later, *shown))
+    is_used |= tests and any(path[0] == RESULT for path in trace.outcome.leaves)
     either = [*kept(trace, place), *kept(trace, place, are_unscaled=True)] if place.view else []
     if lost and lost <= {*covered(either, n)}:
         yield Flaw(ENDS, "it converts only some of its parameters back to unscaled features")

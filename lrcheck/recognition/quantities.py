@@ -13,6 +13,7 @@ from lrcheck.recognition.readings import ERRORS, Flaw, Part
 
 TOLERANCE = 1e-6  # of the terms summed: admits float32 arithmetic, and no fault that we know of
 MOST_EPSILON = 2e-3  # a larger ε changes the loss of ordinary examples, and that is a wrong loss
+_LARGEST_STEP = 1e-3  # of finite differences, whose error is the step times the curvature
 _EDGES = (5, 8)  # scores at which an ε already shows, and rounding does not yet
 _HUGE = 800
 _LEAST_SIZE = 1e-100  # of a feature, so that the product of two does not underflow
@@ -61,7 +62,8 @@ def allowed(part: Part, problem: Problem, least_epsilon: float = 0) -> Array:
     sizes = np.maximum(abs(problem.design).max(axis=0), _LEAST_SIZE)
     sizes = np.repeat(sizes[:, None], problem.classes, axis=1)
     shaped = {"gradient": sizes, "hessian": np.outer(sizes, sizes)}.get(part.kind, 1)
-    return 2 * share * shaped + TOLERANCE * abs(due(part, problem))  # type: ignore[no-any-return]
+    truncation = _LARGEST_STEP * terms * (1 + shaped**2) * part.is_estimate
+    return 2 * share * shaped + truncation + TOLERANCE * abs(due(part, problem))  # type: ignore[no-any-return]
 
 
 def require(

@@ -134,6 +134,7 @@ class Part:
     penalty: Regulariser = field(default_factory=Regulariser)
     weights: Callable[[int], Array] | None = None  # of m examples, if it takes any
     is_scaled_rightly: bool = True  # whether `scale` is what was seen, and not just the nearest
+    is_estimate: bool = False  # whether it is made of finite differences
     exact: Callable[[Problem], dict[int, Any]] | None = None  # a gradient's rows, unconverted
     last: Call | None = None  # its latest call
 

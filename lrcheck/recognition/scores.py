@@ -1,5 +1,7 @@
 """Whether a call computes the scores Xw. That bears out its roles for X and w, right or wrong."""
 
+import ast
+from collections import defaultdict
 from contextlib import suppress
 from types import FrameType
 from typing import Any
@@ -15,6 +17,7 @@ from lrcheck.recognition.readings import ERRORS
 LOGARITHMS = ("log", "log2", "log10", "log1p", "logaddexp", "logsumexp", "log_expit", "xlogy")
 NONLINEAR = {"exp", "expit", "sigmoid", "tanh", *LOGARITHMS}
 _MOST_VALUES = 400  # enough for a loop over the examples to come to its second
+_ROUNDING, _NUDGE = 1e-14, 1e-2  # the least and the most that a finite difference moves a cost
 
 
 class Values(Watcher):
@@ -40,6 +43,16 @@ class Scores:
         z, small = problem.z, [array for _, array in values.seen if array.size <= problem.z.size]
         self.are_seen = is_among(z[:2], small) or is_among((z - problem.theta[0])[:2], small)
         self.takes_log = any(syntax.callee_name(s.node) in LOGARITHMS for s, _ in values.seen)
+        self._values = values.seen
+
+    @property
+    def are_nudged(self) -> bool:
+        """Whether it computes one number again and again, each time a little otherwise."""
+        series: dict[Site, list[float]] = defaultdict(list)
+        for site, array in self._values:
+            series[site] += [array.ravel()[0]] if array.size and type(site.node) is ast.Call else []
+        spreads = ((np.ptp(v), abs(v[0])) for v in series.values() if len(v) > 2)
+        return any(_ROUNDING * size < spread < _NUDGE * size for spread, size in spreads)
 
 
 def is_among(values: Array, seen: list[Array]) -> bool:

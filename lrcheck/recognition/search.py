@@ -45,7 +45,8 @@ def read(convention: Convention, *, is_thorough: bool = True) -> Reading:
         problem = convention.layout.probe(0)
         try:
             outcome = convention.call(problem)
-            ran, is_cut = callee.program.ran, callee.program.cut
+            ran = callee.program.ran
+            is_cut = any(loop.source not in callee.setup for loop in callee.program.cut)
             reading = Reading(convention) if is_cut else read_evaluator(convention, outcome)
             reading.ran, reading.moves_weights = ran, _moves_weights(convention, outcome)
         except ERRORS as error:

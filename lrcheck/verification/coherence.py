@@ -4,6 +4,7 @@ from collections.abc import Collection, Iterator
 from dataclasses import replace
 
 from lrcheck.conventions.callees import REQUIRED
+from lrcheck.families import LINEAR
 from lrcheck.recognition.numbers import STRENGTH, numbers
 from lrcheck.recognition.options import Variant
 from lrcheck.recognition.products import FOLLOWS
@@ -59,7 +60,10 @@ def _of_another_model(trainer: Unit, others: list[Unit], units: Units) -> Iterat
             units.settled(trainer),
             likely=list(filter(None, [family])),
         )
-        yield Task(reading, Flaw(FOLLOWS, message, Weight.DOUBT), goal)
+        # The squared error of its scores may be a mere metric. A likelihood of them is its cost.
+        is_sure = reading.family is LINEAR and reading.training and not reading.training.monitors
+        weight = Weight.WITNESS if is_sure else Weight.DOUBT
+        yield Task(reading, Flaw(FOLLOWS, message, weight), goal)
 
 
 def _with_another_penalty(trainer: Unit, others: list[Unit], units: Units) -> Iterator[Task]:

@@ -70,6 +70,13 @@ def _other_conventions(unit: Unit, units: Units) -> Iterator[tuple[Convention, s
         for slot in (s for s in (*lesser, *convention.idle_slots) if s.default is REQUIRED):
             other = convention.with_roles({slot: role, shared: _OTHER[role]})
             yield other, f"it reads the {shared} in place of `{slot}`"
+    starts = [s for s, r in slots if r == "w" and s.default is None and s.home == "parameter"]
+    if (
+        starts
+        and unit.reading.training
+        and all(s.default is REQUIRED for s, r in slots if r == "y")
+    ):
+        yield convention.with_roles({starts[0]: OPTION}), f"it fails without `{starts[0]}`"
     declared = _as_declared(convention)
     if declared.key != convention.key and not pairs.consumers(unit, units.all):
         yield declared, "it fails on the shapes that its own comments give"

@@ -10,13 +10,13 @@ import numpy as np
 from lrcheck import faults
 from lrcheck.checks import PROPERTIES, Subject
 from lrcheck.conventions.callees import Slot
-from lrcheck.conventions.convention import Convention
+from lrcheck.conventions.convention import OPTION, Convention
 from lrcheck.conventions.outputs import Path
 from lrcheck.families import Family
 from lrcheck.families.problems import EXAMPLES
 from lrcheck.faults import Edit
 from lrcheck.faults.catalogue import missing_penalty
-from lrcheck.program import Program, Source, Watcher, syntax
+from lrcheck.program import Program, Site, Source, Watcher, syntax
 from lrcheck.program.running import Allowance
 from lrcheck.recognition.numbers import in_effect, is_batch_size
 from lrcheck.recognition.options import penalty_of
@@ -159,7 +159,16 @@ def under_any(
     )
     own, *others = dict.fromkeys([*callee.sources, *ran])
     sources = list(dict.fromkeys([*others[::-1], own, *callee.setup]))
-    return Goal(failing, trial, sources, by_flaw(first, flaw, settled))
+    price = by_flaw(first, flaw, settled)
+    given = {str(slot) for slot, role in conventions[0].assigned.items() if role != OPTION}
+
+    def is_replaced(site: Site) -> bool:  # an edit there would only change what we put in its place
+        return site.source in callee.setup and bool(given & syntax.writes(site.statement))
+
+    is_evaluated = not (first.training or callee.long_loops)
+    return Goal(
+        failing, trial, sources, lambda s: None if is_evaluated and is_replaced(s) else price(s)
+    )
 
 
 def keeps(after: Reading, before: Reading) -> bool:

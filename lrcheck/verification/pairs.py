@@ -115,6 +115,8 @@ class Pair:
         """Whether both can know of it. One that takes no λ, or no weights, may leave it out."""
         if self.cost.unit is self.gradient.unit:
             return True
+        if self.gradient.part.is_estimate:
+            return False  # it has the options with which it calls the cost
         if any(side.reading.convention.callee.trained for side in (self.cost, self.gradient)):
             return False  # its options are as training had them
         for one, other in (self.cost, self.gradient), (self.gradient, self.cost):

@@ -53,6 +53,8 @@ def reservations(unit: Unit, units: Units, definitions: Definitions) -> Iterator
             and not convention.has(role, "p", "z")
         )
         is_idle_everywhere = slot.home == "parameter" or unit.callee.is_unused(slot)
+        stored = (s.name for s in unit.callee.slots if s.home == "attribute" and s.uses.kinds)
+        is_setting |= slot.home == "constructor" and slot.name in stored  # a constant in its place
         is_needed = is_data and (reading.is_main or (role == "b" and convention.has_data))
         if (is_setting or is_strength or is_needed) and is_idle_everywhere and not unit.faults:
             yield f"`{slot}` is accepted and never used"

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from lrcheck.conventions.convention import Convention
 from lrcheck.families import LINEAR, LOGISTIC, POISSON, SOFTMAX, Family
 from lrcheck.loading.definitions import Unavailable
 from lrcheck.loading.guards import Stalled
@@ -15,6 +16,7 @@ from lrcheck.recognition import steps
 from lrcheck.recognition.readings import ERRORS, Flaw, Reading, Weight
 from lrcheck.recognition.runs import Runs, problems
 from lrcheck.recognition.scores import LOGARITHMS, NONLINEAR, Scores
+from lrcheck.recognition.search import read
 from lrcheck.verification import consistency
 from lrcheck.verification.units import Unit, Units
 
@@ -77,7 +79,8 @@ def _worth_mending(unit: Unit, scored: list[Reading]) -> list[Reading]:
     """Those that show the scores; then the first to finish, with the caller's ones and without."""
     likeliest = unit.tried[:_LIKELIEST]
     if unit.callee.long_loops and scored and scored[0] in likeliest:
-        return scored[:1]
+        signed = scored[0].convention.with_layout(coding="signs")
+        return [read(signed)] if _multiplies_labels(signed) else scored[:1]
     labelled = (r for r in likeliest if r.has_finished and r.convention.has("y", "table"))
     finished = list(labelled) or [r for r in likeliest if r.has_finished and not r.is_idle]
     by_ones = {reading.convention.layout.has_ones: reading for reading in finished[::-1]}
@@ -87,6 +90,17 @@ def _worth_mending(unit: Unit, scored: list[Reading]) -> list[Reading]:
     )
     found = [*scored[: 2 - bool(others)], *others, unit.tried[0], *finished[:1], furthest]
     return list(dict.fromkeys(found))[:3]
+
+
+def _multiplies_labels(convention: Convention) -> bool:
+    """Whether its labels are factors and never terms, as labels of −1 and 1 are."""
+    if not convention.has("y") or convention.layout.classes > 1:
+        return False
+    labels = convention.callee.flows(convention.slot_of("y"))
+    operations = (node for node in convention.callee.nodes if isinstance(node, ast.BinOp))
+    sides = ((type(n.op), getattr(x, "operand", x)) for n in operations for x in (n.left, n.right))
+    found = {op for op, x in sides if syntax.variable(getattr(x, "value", x)) in labels}
+    return ast.Mult in found and not found & {ast.Add, ast.Sub}
 
 
 def first_flaw(reading: Reading) -> Flaw:
@@ -183,7 +197,11 @@ def _may_be_a_part(reading: Reading, units: Units) -> bool:
         if not has_labels:
             is_each = any(array.size in (problem.m, problem.z.size) for array in strays)
             is_last = convention.callee.trained and not units.has_run(convention.callee)
-            return is_each and bool(is_last or not Scores(convention).takes_log)
+            are_labels = all(np.isin(array, (-1, 0, 1)).all() for array in strays)
+            are_labels &= "Compare" in convention.callee.mentions
+            scores = Scores(convention)
+            is_other = (scores.takes_log and not are_labels) or scores.are_nudged
+            return is_each and bool(is_last or not is_other)
         trained = (u.reading.family for u in units if u.reading.training)  # a loss would take logs
         has_cost = any(any(u.parts("cost")) for u in units) or {*trained} - {LINEAR}
         is_loss = not has_cost or Scores(convention).takes_log

@@ -28,8 +28,42 @@ class Model:
     def scores(self, X): return np.dot(X, self.w[1:]) + self.w[0]
     def predict_proba(self, X): return sigmoid(self.scores(X - self.centre))
 """
+CENTRAL = """
+def cost(X, y, w): return losses(X @ w, y).sum()
+def estimate(X, y, w, step=1e-5):
+    moves = step * np.eye(len(w))
+    return np.array([(cost(X, y, w + d) - cost(X, y, w - d)) / (2 * step) for d in moves])
+"""
 # Each is a right program, and then the change that breaks it.
 TWINS = {
+    "Adagrad on labels that are signs": (
+        """
+def fit(X, y):
+    w, squares = np.full(X.shape[1], 0.1), 0
+    for _ in range(300):
+        share = 1 / (1 + np.exp(y * (X @ w)))
+        slope = -X.T @ (y * share)
+        squares += slope**2
+        w -= 0.1 * slope / np.sqrt(squares)
+    return w
+""",
+        ("exp(y", "exp(-y"),
+    ),
+    "steps from what the cost hands back": (
+        """
+def cost(X, y, w):
+    z = X @ w
+    a = 1 / (1 + np.exp(-z))
+    return a, -np.mean(y * np.log(a) + (1 - y) * np.log(1 - a))
+def fit(X, y, w):
+    for _ in range(300):
+        out, loss = cost(X, y, w)
+        w = w - 0.1 * X.T @ (out - y) / len(y)
+    return w
+""",
+        ("return a,", "return z,"),
+        ("w = w -", "w = w  -"),
+    ),
     "a threshold that a guessed bias would cancel": (
         FIT + "def predict(w, b, X): return (X @ w + b > 0) * 1",
         ("b > 0)", "b > 0.5)"),
@@ -111,6 +145,32 @@ for _ in range(500):
     ),
 }
 RIGHT = {
+    "central differences": CENTRAL,
+    "forward differences with a coarse step": """
+def cost(w, X, y): return losses(X @ w, y).mean()
+def estimate(w, X, y):
+    return np.array([(cost(w + d, X, y) - cost(w, X, y)) / 1e-4 for d in 1e-4 * np.eye(len(w))])
+""",
+    "a clock in the loop": "import time\n"
+    + FIT.replace("        dw =", "        now = time.perf_counter()\n        dw ="),
+    "an experiment that returns only its results": """
+def run(X, y, X_test, y_test):
+    w, scores = np.zeros(X.shape[1]), []
+    for _ in range(100):
+        w -= 0.1 * X.T @ (sigmoid(X @ w) - y)
+        scores.append(np.mean((X_test @ w > 0) == y_test))
+    return scores
+""",
+    "a constructor with a long loop, and a size that a loader stores": """
+class Model:
+    def __init__(self):
+        self.table, self.total = [], 0
+        for k in range(50):
+            self.table.append(k)
+    def load(self, name): self.total = len(np.loadtxt(name))
+    def slope(self, w, X, y):
+        return ((sigmoid(X @ w) - y).reshape(self.total, 1) * X).sum(axis=0) / self.total
+""",
     "a Hessian with sample weights": """
 def gradient(w, X, y, sample_weight): return X.T @ (sample_weight * (sigmoid(X @ w) - y))
 def hessian(w, X, y, sample_weight):
@@ -208,6 +268,7 @@ class Neuron:
 """,
 }
 NO_PASS = {
+    "central differences over one step": CENTRAL.replace("(2 * step)", "step"),
     "a bias that only the cost penalises, in np.matrix": """
 def cost(theta, X, y, lam):
     return (losses(X * theta, 0).sum() - y.T * X * theta + lam / 2 * theta.T * theta)[0, 0]

@@ -27,7 +27,12 @@ _RIVALS = {"+": "*", "-": "*/", "*": ["/", "+", "**"], "/": "*", "//": "/", "^":
 _LOOKALIKES = (
     *(("log", "log10", "log2", "log1p", "exp"), ("sum", "mean", "max", "prod")),
     *(("max", "min"), ("maximum", "minimum"), ("argmax", "argmin"), ("zeros", "ones")),
-    *(("zeros_like", "ones_like"), ("abs", "square", "sqrt"), ("var", "std"), ("dot", "outer")),
+    *(
+        ("zeros_like", "ones_like"),
+        ("abs", "square", "sqrt", "sign"),
+        ("var", "std"),
+        ("dot", "outer"),
+    ),
     *(("subtract", "add"), ("multiply", "dot", "divide"), ("round", "floor", "ceil", "int")),
 )
 _REDUCTIONS = ("sum", "mean", "max", "min", "var", "std", "argmax", "norm", "average")
@@ -287,7 +292,14 @@ def missing_operation(node: ast.expr, scope: Scope) -> Edits:
     """{old} lacks an operation: {new} is due"""
     if _is_whole(node, scope) and scope.sort(node) != "size":
         templates = ["1 - _0", "_0 ** 2", "abs(_0)", "np.exp(_0)", "np.log(_0)"]
-        templates += ["np.sum(_0)", "np.mean(_0)", "np.sqrt(_0)", "np.linalg.inv(_0)", "_0 > 0"]
+        templates += [
+            "np.sign(_0)",
+            "np.sum(_0)",
+            "np.mean(_0)",
+            "np.sqrt(_0)",
+            "np.linalg.inv(_0)",
+            "_0 > 0",
+        ]
         templates += [f"{name}(_0)" for name in list(scope.functions)[:6]]
         yield from ((template, node) for template in templates)
 

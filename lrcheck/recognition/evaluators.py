@@ -21,7 +21,7 @@ from lrcheck.families.problems import EXAMPLES, probe
 from lrcheck.program import Watcher
 from lrcheck.recognition import metrics, quantities
 from lrcheck.recognition.pieces import Piece, assemble, covered, pieces
-from lrcheck.recognition.readings import ERRORS, Flaw, Part, Reading, Scale, Weight
+from lrcheck.recognition.readings import DEVIANCE, ERRORS, Flaw, Part, Reading, Scale, Weight
 from lrcheck.recognition.runs import families
 from lrcheck.recognition.scores import Scores
 
@@ -142,7 +142,8 @@ def _is_beside_the_model(stack: Array, outcome: Outcome, convention: Convention)
         return True  # what training left, such as its costs
     if stack[0].size == 1 and (np.ptp(stack) == 0 or _is_a_count(stack)) and stack.any():
         return True
-    given = (np.sort(a, axis=None) for a in map(as_array, outcome.given.values()) if a is not None)
+    inputs = convention.layout.probe(0).design, *map(as_array, outcome.given.values())
+    given = (np.sort(array, axis=None) for array in inputs if array is not None)
     return any(np.array_equal(array, np.sort(stack[0], axis=None)) for array in given)
 
 
@@ -281,6 +282,8 @@ def _part(convention: Convention, group: Sequence[Match]) -> Part:
         part.scale = Scale.nearest(
             multiple, first.m, family, map(convention.setting, convention.callee.slots)
         )
+        if kind == "cost" and abs(multiple / DEVIANCE(first.m) - 1) < 0.01:
+            part.scale = DEVIANCE
         may_repeat = {"For", "ListComp"} & convention.callee.mentions
         part.is_scaled_rightly = all(
             abs(m.multiple / part.scale(first.m) - 1) < 0.01 for m in group

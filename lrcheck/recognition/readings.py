@@ -103,6 +103,9 @@ class Scale:
         return min(usual, key=lambda scale: abs(np.log(scale(m) / multiple)))
 
 
+DEVIANCE = Scale(2, is_summed=True)
+
+
 def _is_near(a: float, b: float) -> bool:
     return abs(a - b) < 0.01 * abs(b)
 

@@ -10,9 +10,9 @@ import numpy as np
 from lrcheck.conventions import names
 from lrcheck.conventions.callees import Callee, Slot
 from lrcheck.conventions.candidates import CONTAINERS, candidates, neighbours
-from lrcheck.conventions.convention import Convention, Outcome
+from lrcheck.conventions.convention import RESULT, Convention, Outcome
 from lrcheck.conventions.habits import Habits
-from lrcheck.conventions.settings import ANY_SETTING
+from lrcheck.conventions.settings import ANY_SETTING, UNLIMITED
 from lrcheck.families import Family
 from lrcheck.families.problems import EXAMPLES
 from lrcheck.loading.definitions import Unavailable
@@ -33,6 +33,7 @@ _CLIMBS = 3  # rare ways in which one convention may differ from the common ones
 _THOROUGH = 4  # readings that look for rare optimisers too
 _STOPS = 6  # endless loops and missing packages, after which another call will fare no better
 _FAR = 2.5  # a change in the scores that is sure to change some label
+_ABSURD = 1e6  # a rate at which only the first step is at ordinary scores
 _WORK = 250_000  # for one callee: about a second
 _OF_MODELS = {"MatMult", *syntax.PRODUCTS, "solve", "minimize", "lstsq", "pinv", *NONLINEAR}
 _SUMS = {"sum", "mean", "For", "mat", "matrix", "fsum", "T", "average", "norm"}
@@ -103,6 +104,29 @@ def holds_at_other_guesses(reading: Reading) -> bool:
         other.family is reading.family and (not scales or [p.scale for p in other.parts] == scales)
         for other in others
     )
+
+
+def _hides_faults(reading: Reading) -> bool:
+    """Whether we gave it an absurd rate, or one step or feature where it takes any number."""
+    convention = reading.convention
+    if reading.training:
+        steps, values = reading.training.steps, convention.options.values()
+        is_once = any(type(value) is int and value == 1 for value in values) and len(steps) == 1
+        is_absurd = any(value is UNLIMITED for value in values)
+        is_absurd &= any(step.examples.sum() > _ABSURD for step in steps)
+        return is_absurd or (is_once and bool(reading.training.place.loop))
+    if convention.layout.width != 1 or not convention.has("w"):
+        return False
+    wide = convention.with_roles({s: "X" for s, r in convention.assigned.items() if r == "xj"})
+    wide = wide.with_layout(width=None, weights="flat", labels="flat")
+    problem = wide.layout.probe(0)
+    last = problem.at(np.vstack([problem.theta[:-2], -problem.theta[-2:]]))
+    for examples in ("rows", "columns"):
+        with suppress(*ERRORS):
+            laid_out = wide.with_layout(examples=examples)
+            one, other = (laid_out.call(p).leaves for p in (problem, last))
+            return any(not np.array_equal(one[p], other[p]) for p in one if p[0] == RESULT)
+    return False
 
 
 def _moves_weights(convention: Convention, outcome: Outcome) -> bool:
@@ -276,7 +300,7 @@ class Search:
             if self._container == "array" and (wanted := _wanted_container(reading)):
                 self._container = wanted
                 reading = read(convention := self._contained(convention), is_thorough=False)
-            if reading.is_right and not holds_at_other_guesses(reading):
+            if reading.is_right and (_hides_faults(reading) or not holds_at_other_guesses(reading)):
                 reading = Reading(convention, ran=reading.ran)
             if reading.is_right and reading.parts and convention.layout.bias == "none":
                 # A caller may add ones, and only then is a penalty on that weight seen as such.

@@ -128,7 +128,8 @@ def explain(run: Trajectory, t: int, *, is_thorough: bool = True) -> Step | None
     found = descent(run, t, run.move(t), run.slopes(t)) or _newton(run, t)
     if found or not is_thorough:
         return found
-    return _line_search(run, t) or _ahead(run, t) or next(filter(None, _in_turn(run, t)), None)
+    found = _proximal(run, t) or _line_search(run, t) or _ahead(run, t)
+    return found or next(filter(None, _in_turn(run, t)), None)
 
 
 def may_have_account(run: Trajectory, t: int, is_adaptive: bool) -> bool:
@@ -215,6 +216,22 @@ def _newton(run: Trajectory, t: int) -> Step | None:
                 complaint = "the Hessian's penalty is not the derivative of the gradient's"
                 return Step(step.method, examples, step.l2, complaint=complaint)
             return step
+    return None
+
+
+def _proximal(run: Trajectory, t: int) -> Step | None:
+    """A step of descent, after which each weight shrinks toward 0 and stops there."""
+    theta, after, gradient = run.thetas[t], run.thetas[t + 1], run.slopes(t).mean(axis=0)
+    for mask, count in itertools.product(run.masks(), (2, 3)):
+        terms = np.array([-gradient, -mask * np.sign(after), -mask * theta])[:count]
+        factors = run.solve(run.move(t) * (after != 0), list(terms * (after != 0)), t)
+        if factors is not None and abs(factors[2:].sum() - 1) >= _RESET:
+            rate, l1, l2, *_ = [*factors, 0.0]
+            ahead = theta - rate * gradient - l2 * mask * theta
+            if np.all((abs(ahead) <= 1.001 * l1 * mask)[:, run.rows] | (after != 0)[:, run.rows]):
+                examples = np.full(len(run.Y[0]), rate / len(run.Y[0]))
+                has_bias = bool(mask[0, 0] and 0 in run.rows)
+                return _judged("proximal descent", examples, l2, l1, has_bias)
     return None
 
 

@@ -1,10 +1,11 @@
 """A trainer's variables at each turn of each loop, and the values that it computes on the way."""
 
+import ast
 import traceback
 from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
-from functools import cached_property
+from functools import cached_property, lru_cache
 from itertools import islice
 from types import FrameType
 from typing import Any, NamedTuple
@@ -23,6 +24,7 @@ from lrcheck.recognition.readings import ERRORS
 
 _MOST_RESCALINGS = 2
 _LEAST_GAIN = 2e-4  # on features that are shrunk further, no weight would matter
+_PRODUCTS = ast.MatMult, ast.Mult
 _EFFORT = 4  # plain calls that take as long as watching one does
 _KEPT = 30  # states of a loop, and values of an expression: four epochs of single examples
 
@@ -188,10 +190,18 @@ def find_long_loops(convention: Convention, trace: Trace) -> bool:
     return True
 
 
+@lru_cache(maxsize=4096)
+def _is_a_factor(site: Site) -> bool:
+    """Whether it is the `rate * X.T` of `rate * X.T @ error`, which rescales nothing."""
+    products = (n for n in syntax.own_nodes(site.statement) if isinstance(n, ast.BinOp))
+    is_multiple = isinstance(getattr(site.node, "op", None), ast.Mult)
+    return is_multiple and any(n.left is site.node and type(n.op) in _PRODUCTS for n in products)
+
+
 def _rescalings(trace: Trace) -> Iterator[tuple[Array, Array]]:
     X = trace.problem.X
     ordered, found = np.sort(X, axis=0), [X]
-    seen = (values[0] for values in trace.values.values() if values)
+    seen = (v[0] for site, v in trace.values.items() if v and not _is_a_factor(site))
     for _, array in sorted(seen, key=lambda stamped: -stamped.time):
         for table in (array, array.T) if array.ndim == 2 and array.size >= X.size else ():
             if len(table) == len(X) > 2:

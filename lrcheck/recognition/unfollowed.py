@@ -25,7 +25,7 @@ def flaw(runs: Runs, place: Place) -> Flaw | None:
         return None
     anew = replace(runs, restart=place, known=None, known_traces=())  # at 0, all models are alike
     if (other := anew.trajectory(place)) and (found := _half_right(anew, other)):
-        return replace(found, bias=next((p.path[0] for p in place.locator if p.holds == "b"), ""))
+        return replace(found, bias=next((p.path[0] for p in place.locator if p.holds == "b"), "θ"))
     has_cost = bool(Monitors(runs, place, run, []).found)
     if (found := _by_one_label(runs, place, has_cost)) or not has_cost:
         return found

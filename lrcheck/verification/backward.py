@@ -9,6 +9,7 @@ from lrcheck.conventions.callees import Callee
 from lrcheck.loading.definitions import Definitions
 from lrcheck.networks import Examined, Example
 from lrcheck.program import Program
+from lrcheck.recognition.readings import Reading, Weight
 from lrcheck.recognition.scores import LOGARITHMS, NONLINEAR
 from lrcheck.results import Status
 from lrcheck.verification import consistency
@@ -112,12 +113,17 @@ class BackwardPasses:
             r.is_near or (r.has_scores and not r.convention.has("xj")) for r in readings
         )
         own = [unit for unit in self._units if unit.callee.function in found.covered]
-        is_refuted = any(
-            u.reading.training and u.reading.training.steps and not u.is_right for u in own
-        )
+        trained = (u.reading for u in own if u.reading.training and not u.is_right)
+        is_refuted = any(map(_has_a_regression_step, trained))
         is_ours = any(u.is_right and u.is_whole for u in own)
         is_moot = (is_refuted and not _in_pieces(self._units)) or (linear and is_ours)
         return Examined() if is_moot or (is_undecided and (linear or has_regression)) else found
+
+
+def _has_a_regression_step(reading: Reading) -> bool:
+    """Whether it steps as one of our families does, if only in its weights."""
+    is_half_right = any(flaw.bias and flaw.weight is Weight.WITNESS for flaw in reading.flaws)
+    return is_half_right or bool(reading.training and reading.training.steps)
 
 
 def _may_train(callee: Callee) -> bool:

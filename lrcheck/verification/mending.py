@@ -133,7 +133,11 @@ def under_any(
     live = in_effect(conventions[0]) if first.has_finished else set()
     moving = {c.key: _moving(c) for c in conventions if callee.long_loops}
 
+    had_roots = _has_roots(callee.sources)
+
     def trial(edit: Edit) -> int:
+        if callee.long_loops and had_roots and not _has_roots(callee.sources):
+            return 0  # at a low rate, any division by a size of the gradient looks adaptive
         best = 0
         for before, convention in zip(readings, conventions, strict=True):
             after = read_again(before, convention, likely) if best < WHOLE else before
@@ -152,7 +156,9 @@ def under_any(
         return best
 
     def failing(watcher: Watcher) -> object:
-        return conventions[0].call(conventions[0].layout.probe(0), watcher, turns=2)
+        problem = conventions[0].layout.probe(0)
+        signs = np.resize([1, 1, -1], (len(problem.theta), 1))  # or sign(θ) would seem a constant
+        return conventions[0].call(problem.at(signs * problem.theta), watcher, turns=2)
 
     ran = sorted(
         {site.source for reading in readings for site in reading.ran}, key=lambda s: s.name
@@ -169,6 +175,10 @@ def under_any(
     return Goal(
         failing, trial, sources, lambda s: None if is_evaluated and is_replaced(s) else price(s)
     )
+
+
+def _has_roots(sources: Sequence[Source]) -> bool:
+    return any("sqrt" in source.function.__code__.co_names for source in sources)
 
 
 def keeps(after: Reading, before: Reading) -> bool:

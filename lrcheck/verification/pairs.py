@@ -11,7 +11,7 @@ from lrcheck.conventions import names
 from lrcheck.families import LINEAR, Regulariser
 from lrcheck.families.problems import EXAMPLES
 from lrcheck.recognition.options import Variant
-from lrcheck.recognition.readings import Part, Reading
+from lrcheck.recognition.readings import DEVIANCE, Part, Reading
 from lrcheck.recognition.trainers import judge
 from lrcheck.verification.units import Unit
 
@@ -101,6 +101,9 @@ class Pair:
     def _scales_agree(self) -> bool:
         """A trainer may make up for the gradient's sign, or for its 1/m."""
         cost, gradient = self.cost.part.scale, self.gradient.part.scale
+        is_apart = self.cost.unit is not self.gradient.unit
+        if cost == DEVIANCE and is_apart and self.cost.part.family is not LINEAR:
+            cost = replace(gradient, factor=1)  # it measures the fit, and need not be the objective
         is_turned = gradient.factor < 0 < cost.factor and bool(self.trainers)
         if not math.isclose(cost.factor, -gradient.factor if is_turned else gradient.factor):
             return False

@@ -17,6 +17,7 @@ from lrcheck.verification.units import Unit, Units
 _THRESHOLDS = (
     r"[<>]=? *0?\.5\b|\b0?\.5 *[<>]|round\(|\.round\b|rint\(|argmax|[<>]=? *\w*thresh|\bsign\("
 )
+_RECODES = r"- ?1\b(?![\]:])|\+ 1\) / 2"
 
 
 def reservations(unit: Unit, units: Units, definitions: Definitions) -> Iterator[str]:
@@ -69,18 +70,57 @@ def reservations(unit: Unit, units: Units, definitions: Definitions) -> Iterator
             yield f"what it records on line {site.node.lineno} is not the cost of its model"
     if part == "cost" and kinds == {"metric"}:
         yield "it gives a measure of quality that is not the model's cost"
-    if part == "predictor" and not reading.is_main and not _is_a_forward_pass(unit, units):
+    is_a_use = part == "predictor" or _is_the_only_prediction(unit, units)
+    if is_a_use and not reading.is_main and not _is_a_forward_pass(unit, units):
         yield from _odd_prediction(unit, units, definitions)
     is_lost = reading.training and not reading.training.place.loop and unit.callee.long_loops
     if is_lost and any(penalty_of(reading)):  # so do steps that throw the weights away
         yield "its steps follow no known method, although they end at a penalised optimum"
     if "gradient" in kinds and convention.has("b") and not any(map(_moves_the_bias, units)):
         yield "it takes a bias, and nothing in the file gives the bias's gradient"
+    yield from _unpenalised_hessian(unit, units)
+    yield from _other_labels(unit, units, definitions)
     yield from _only_at_one(unit)
     yield from _odd_switch(unit)
     yield from _odd_sign(unit, units)
     yield from _dead_terms(unit)
     yield from _terms_out_of_reach(unit)
+
+
+def _is_the_only_prediction(unit: Unit, units: Units) -> bool:
+    """Whether it gives the scores, under another name, to no caller and beside no predictor."""
+    predictors = [u for u in units if any(u.parts("probabilities")) or any(u.parts("predict"))]
+    is_said = re.search("score|logit|linear|decision|net|margin|eta|^z|_z$", unit.name.lower())
+    is_called = any(other.calls(unit.callee) for other in units.callees)
+    is_scores = unit.reading.family is LINEAR and not unit.callee.has_loops
+    return predictors == [unit] and is_scores and not (is_said or is_called)
+
+
+def _unpenalised_hessian(unit: Unit, units: Units) -> Iterator[str]:
+    """A trainer that takes Newton's steps with it may add the penalty's, and is judged for that."""
+    own = [part for _, part in unit.parts("hessian")]
+    kin = (other for other in units if other.callee.owner is unit.callee.owner)
+    gradients = [
+        any(p.penalty.l2 for _, p in u.parts("gradient")) for u in kin if any(u.parts("gradient"))
+    ]
+    trainers = (reading.training for reading in pairs.consumers(unit, units.all))
+    is_followed = any(training and training.place.loop for training in trainers)
+    if own and gradients and all(gradients) and not (is_followed or any(p.penalty for p in own)):
+        yield "the gradient has a penalty, and this Hessian has none"
+
+
+def _other_labels(unit: Unit, units: Units, definitions: Definitions) -> Iterator[str]:
+    """A metric that is right for labels of 0 and 1, in a file whose model takes −1 and 1."""
+    codings = {u.reading.convention.layout.coding for u in units if u.is_right and u.is_whole}
+    convention = unit.tried[0].convention
+    is_other = codings == {"signs"} and convention.layout.coding == "binary"
+    if is_other and any(unit.parts("metric")) and not re.search(_RECODES, _code(definitions)):
+        yield "it is right for labels of 0 and 1, and the model takes −1 and 1"
+
+
+def _code(definitions: Definitions) -> str:
+    statements = (statement for cell in definitions.cells for statement in cell.statements)
+    return "\n".join(map(ast.unparse, statements)) or definitions.text
 
 
 def _only_at_one(unit: Unit) -> Iterator[str]:
@@ -154,11 +194,7 @@ def _terms_out_of_reach(unit: Unit) -> Iterator[str]:
 def _odd_prediction(unit: Unit, units: Units, definitions: Definitions) -> Iterator[str]:
     families = {other.reading.family for other in units if other.is_right and other.reading.is_main}
     kinds, family = {part.kind for part in unit.reading.parts}, unit.reading.family
-    code = (
-        "\n".join(ast.unparse(s) for cell in definitions.cells for s in cell.statements)
-        or definitions.text
-    )
-    has_threshold = re.search(_THRESHOLDS, code)
+    has_threshold = re.search(_THRESHOLDS, _code(definitions))
     says = names.speaks_of_probabilities(f"{unit.name} {inspect.getdoc(unit.callee.function)}")
     if kinds & {"predict", "metric"} or not families:
         return

@@ -7,6 +7,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from lrcheck.conventions import names
 from lrcheck.conventions.convention import Convention
 from lrcheck.families import LINEAR, LOGISTIC, POISSON, SOFTMAX, Family
 from lrcheck.loading.definitions import Unavailable
@@ -29,12 +30,12 @@ def witnessed(unit: Unit, units: Units, is_last_resort: bool) -> tuple[list[Read
         return None  # its caller sets that state, and was judged with it
     if unit.reading.found:  # the step of a right trainer looks like a gradient that is off by θ
         best = unit.reading
-        may_step = best.moves_weights or best.convention.has("wj")
+        may_step = best.moves_weights or not best.convention.has("w")
         is_a_step = may_step and [part.kind for part in best.parts] == ["gradient"]
         return None if is_a_step and units.has_run(unit.callee) else _partly_right(unit)
     callee, scored = unit.callee, consistency.with_scores(unit)
     takes_logs = bool({*LOGARITHMS} & callee.mentions)
-    if units.has_run(callee) and not takes_logs:
+    if units.has_run(callee) and not (takes_logs or names.part(callee.name) == "cost"):
         return None
     is_sure = (unit.is_contradicted and scored) or _always_crashes(unit, units)
     is_sure = is_sure or any(_is_flat(r) or _mixes_examples(r) for r in scored[:1])
@@ -203,7 +204,7 @@ def _may_be_a_part(reading: Reading, units: Units) -> bool:
             is_other = (scores.takes_log and not are_labels) or scores.are_nudged
             return is_each and bool(is_last or not is_other)
         trained = (u.reading.family for u in units if u.reading.training)  # a loss would take logs
-        has_cost = any(any(u.parts("cost")) for u in units) or {*trained} - {LINEAR}
+        has_cost = any(any(u.parts("cost")) for u in units) or {*trained} - {LINEAR, POISSON}
         is_loss = not has_cost or Scores(convention).takes_log
         sizes = (problem.n * problem.classes, problem.theta.size, 1 if is_loss else None)
         return any(array.size in sizes for array in strays)

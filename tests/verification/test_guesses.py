@@ -34,8 +34,95 @@ def estimate(X, y, w, step=1e-5):
     moves = step * np.eye(len(w))
     return np.array([(cost(X, y, w + d) - cost(X, y, w - d)) / (2 * step) for d in moves])
 """
+PROXIMAL = """
+def cost(w, X, y, lam): return losses(X @ w, y).mean() + lam * np.abs(w).sum()
+def fit(X, y, lam=0.02, rate=0.3):
+    w = np.zeros(X.shape[1])
+    for _ in range(500):
+        w = w - rate * X.T @ (sigmoid(X @ w) - y) / len(y)
+        w = np.sign(w) * np.maximum(np.abs(w) - rate * lam, 0)
+    return w
+"""
+PENALISED = """
+def slope(w, X, y): return X.T @ (sigmoid(X @ w) - y) + w
+def curvature(w, X): return X.T * (sigmoid(X @ w) * sigmoid(-X @ w)) @ X + np.eye(len(w))
+"""
+SIGNS = """
+def cost(w, X, y): return np.mean(np.logaddexp(0, -y * (X @ w)))
+def mistakes(w, X, y): return np.mean(np.where(X @ w > 0, 1, -1) != y)
+"""
+COUNTS = """
+def fitness(w, X, y):
+    z = X @ w
+    return np.sum(y * z - np.exp(z))
+def fit(X, y):
+    w = np.zeros(X.shape[1])
+    for _ in range(500):
+        w += 0.01 * X.T @ (y - np.exp(X @ w))
+    return w
+def expected(X, w): return np.exp(X @ w)
+"""
+LOOPS = """
+def cost(X, y, w, b): return losses(X @ w + b, y).mean()
+def slopes(X, y, w, b):
+    (m, n), dw, db = X.shape, np.zeros(len(w)), 0.0
+    for i in range(m):
+        z = b
+        for j in range(n):
+            z += X[i, j] * w[j]
+        dw += (sigmoid(z) - y[i]) * X[i]
+        db += sigmoid(z) - y[i]
+    return dw / m, db / m
+"""
 # Each is a right program, and then the change that breaks it.
 TWINS = {
+    "a bias under the minus sign, on scaled features": (
+        """
+def fit(X, y, rate=0.5):
+    Z, w, b = (X - X.mean(axis=0)) / X.std(axis=0), np.zeros(X.shape[1]), 0.0
+    for _ in range(500):
+        error = 1 / (1 + np.exp(-Z @ w - b)) - y
+        w -= rate * Z.T @ error / len(y)
+        b -= rate * error.mean()
+    return w, b
+""",
+        ("w - b", "w + b"),
+    ),
+    "a forward pass that hands back its design": (
+        """
+class Model:
+    def forward(self, X):
+        design = np.insert(X, 0, 1.0, axis=1)
+        return design, 1 / (1 + np.exp(-design @ self.theta))
+    def fit(self, X, y):
+        self.theta = np.zeros(X.shape[1] + 1)
+        for _ in range(500):
+            design, p = self.forward(X)
+            print(-np.mean(np.log(np.where(y == 1, p, 1 - p))))
+            self.theta -= 0.5 * np.mean((p - y)[:, None] * design, axis=0)
+""",
+        ("0, 1.0,", "0, 0.0,"),
+    ),
+    "the slope of an L1 penalty": (
+        """
+def cost(w, X, y, lam): return losses(X @ w, y).mean() + lam * np.abs(w).sum()
+def slope(w, X, y, lam): return X.T @ (sigmoid(X @ w) - y) / len(y) + lam * np.sign(w)
+""",
+        ("np.sign(w)", "np.abs(w)"),
+    ),
+    "Adam's squares": (
+        """
+def fit(X, y, rate=0.02):
+    w, mean, square = np.zeros((3, X.shape[1]))
+    for t in range(1, 500):
+        g = X.T @ (sigmoid(X @ w) - y) / len(y)
+        mean = 0.9 * mean + 0.1 * g
+        square = 0.999 * square + 0.001 * g ** 2
+        w = w - rate * mean / (1 - 0.9**t) / (np.sqrt(square / (1 - 0.999**t)) + 1e-8)
+    return w
+""",
+        ("g ** 2", "g * 2"),
+    ),
     "Adagrad on labels that are signs": (
         """
 def fit(X, y):
@@ -145,6 +232,15 @@ for _ in range(500):
     ),
 }
 RIGHT = {
+    "a deviance beside the gradient of the loss": """
+def deviance(w, X, y): return 2 * losses(X @ w, y).sum()
+def slope(w, X, y): return X.T @ (sigmoid(X @ w) - y)
+""",
+    "proximal descent": PROXIMAL,
+    "a solver with a Hessian": PENALISED,
+    "a metric on signs": SIGNS,
+    "counts": COUNTS,
+    "sums in loops": LOOPS,
     "central differences": CENTRAL,
     "forward differences with a coarse step": """
 def cost(w, X, y): return losses(X @ w, y).mean()
@@ -268,6 +364,14 @@ class Neuron:
 """,
 }
 NO_PASS = {
+    "a threshold that is not scaled by the rate": PROXIMAL.replace("rate * lam", "lam"),
+    "a bias that is added for each feature": LOOPS.replace("z = b", "z = 0").replace(
+        "* w[j]", "* w[j] + b"
+    ),
+    "a Hessian without the penalty": PENALISED.replace(" + np.eye(len(w))", ""),
+    "a metric on other labels than the model's": SIGNS.replace("1, -1)", "1, 0)"),
+    "expected counts without the link": COUNTS.replace("return np.exp(X @ w)", "return X @ w"),
+    "a Poisson likelihood without its logarithm": COUNTS.replace("y * z", "y * np.exp(z)"),
     "central differences over one step": CENTRAL.replace("(2 * step)", "step"),
     "a bias that only the cost penalises, in np.matrix": """
 def cost(theta, X, y, lam):
@@ -346,3 +450,17 @@ def test_a_trainer_that_standardises_its_targets_is_not_accused(tmp_path):
             return w
         """
     assert examined(tmp_path, source).status != "wrong"
+
+
+def test_a_squared_error_that_only_a_trainer_calls_is_mended(tmp_path):
+    source = """
+        def cost(X, y, w): return np.sum(X @ w - y) ** 2 / (2 * len(y))
+        def descend(X, y, w, rate, steps):
+            costs = []
+            for _ in range(steps):
+                w = w - rate * X.T @ (X @ w - y) / len(y)
+                costs.append(cost(X, y, w))
+            return w, costs
+        """
+    result = examined(tmp_path, source, prelude="import numpy as np")
+    assert "np.sum((X @ w - y) ** 2)" in fault_of(result).diff

@@ -88,7 +88,7 @@ def neighbours(
     If it `is_near`, its sizes and its containers are evidently right, and stay. The `error` of
     its call may name the width that it needs.
     """
-    options = () if keeps_options else _other_options(convention, habits)
+    options = () if keeps_options else _other_options(convention, habits, bool(error))
     return filter(
         _is_open,
         itertools.chain(
@@ -125,12 +125,16 @@ def _other_roles(convention: Convention, habits: Habits, keeps_data: bool) -> It
         yield Convention(callee, roles, layout, first_options(callee, roles, habits))
 
 
-def _other_options(convention: Convention, habits: Habits) -> Iterator[Convention]:
+def _other_options(
+    convention: Convention, habits: Habits, has_failed: bool
+) -> Iterator[Convention]:
     """A limit on the steps may be lifted. One in a loss, as Huber's, is part of that loss."""
     trains = convention.callee.long_loops or not convention.has("w", "wj", "p", "z")
     slots = [s for s, role in convention.assigned.items() if role == OPTION and s.uses.kinds]
     for slot in slots:
         values = other_values(slot, convention.setting(slot), habits)
+        if "count" in slot.uses.kinds and not convention.callee.may_be_batch(slot):
+            values = [2] * has_failed  # fewer steps hide faults
         yield from (convention.with_option(slot, v) for v in values if trains or v != UNLIMITED)
     floats = [slot for slot in slots if type(slot.default) is float and slot.default >= 0.5]
     for limit, noise in itertools.permutations(floats[:3], 2):  # both must be off for any to show

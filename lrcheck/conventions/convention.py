@@ -244,7 +244,7 @@ def _call(callee: Callee, given: dict[str, dict[str, Any]], instance: Any) -> di
     if instance is None and callee.maker:
         instance = callee.maker(**given["constructor"])
         for name, value in given["attribute"].items():
-            made = getattr(instance, name, None)  # the shape that the constructor gives, stands
+            made: Any = getattr(instance, name, None)  # the constructor's shape stands
             is_vector = isinstance(made, np.ndarray) and made.size in made.shape
             is_alike = is_vector and isinstance(value, np.ndarray) and value.size in value.shape
             sizes = np.shape(made) if is_alike else ()

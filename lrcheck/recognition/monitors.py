@@ -76,7 +76,7 @@ class Monitors:
                 if is_apart and self._run.Y.shape[2] > 1:  # it may give log-probabilities
                     is_sure = is_sure and any(self._is_a_number(s) for s in fed)
                 weight = Weight.WITNESS if is_sure else Weight.DOUBT
-                if is_sure or not is_apart:  # a function of its own is judged on its own as well
+                if is_sure or not is_apart or _is_in_a_closure(log):  # else it is judged on its own
                     yield self._flaw(message, weight, log, fed)
             for site in self.scalars:
                 is_lost = site.statement in fed and site not in self.found
@@ -282,6 +282,11 @@ class Monitors:
         is_update = syntax.writes(site.statement) & roots
         is_number = self._runs.first.values[site][0].value.size == 1
         return bool(is_sum and is_number and read & roots and not is_update and not is_matched)
+
+
+def _is_in_a_closure(site: Site) -> bool:
+    inner = (n for n in site.source.nodes() if isinstance(n, ast.FunctionDef | ast.Lambda))
+    return any(site.node in ast.walk(n) for n in inner if n is not site.source.tree)
 
 
 def _is_a_variable(site: Site) -> bool:

@@ -107,14 +107,11 @@ def holds_at_other_guesses(reading: Reading) -> bool:
 
 
 def _hides_faults(reading: Reading) -> bool:
-    """Whether we gave it an absurd rate, or one step or feature where it takes any number."""
+    """Whether we gave it an absurd rate, or one feature where it takes any number of them."""
     convention = reading.convention
     if reading.training:
-        steps, values = reading.training.steps, convention.options.values()
-        is_once = any(type(value) is int and value == 1 for value in values) and len(steps) == 1
-        is_absurd = any(value is UNLIMITED for value in values)
-        is_absurd &= any(step.examples.sum() > _ABSURD for step in steps)
-        return is_absurd or (is_once and bool(reading.training.place.loop))
+        is_ours = any(value is UNLIMITED for value in convention.options.values())
+        return is_ours and any(step.examples.sum() > _ABSURD for step in reading.training.steps)
     if convention.layout.width != 1 or not convention.has("w"):
         return False
     wide = convention.with_roles({s: "X" for s, r in convention.assigned.items() if r == "xj"})

@@ -38,6 +38,7 @@ class Step:
     l1: float = 0.0
     has_bias: bool = False  # in the penalty
     complaint: str = ""
+    damping: float = 0.0  # on the diagonal of Newton's Hessian
 
     @property
     def is_full(self) -> bool:
@@ -215,7 +216,7 @@ def _newton(run: Trajectory, t: int) -> Step | None:
                     return replace(step, l2=float(factors[1]))
                 complaint = "the Hessian's penalty is not the derivative of the gradient's"
                 return Step(step.method, examples, step.l2, complaint=complaint)
-            return step
+            return step and replace(step, damping=float(damping))
     return None
 
 

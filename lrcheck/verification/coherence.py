@@ -81,10 +81,12 @@ def _with_another_penalty(trainer: Unit, others: list[Unit], units: Units) -> It
     def agrees(after: Reading) -> bool:
         if not (after.training and after.training.steps):
             return False
-        step, problem = after.training.steps[0], after.training.runs.problems[0]
+        steps, problem = after.training.steps, after.training.runs.problems[0]
         due = ([c.penalty.l2, c.penalty.l1] * c.penalty.weights(problem)[1] for c in costs)
-        is_clear = after.training.place.loop or "descent" in step.method
-        return not is_clear or any(step.follows(l2, l1, step.has_bias) for l2, l1 in due)
+        is_clear = after.training.place.loop or "descent" in steps[0].method
+        alike = steps if steps[-1].method == "gradient descent" else steps[:1]  # its rate may decay
+        agreed = (all(step.follows(l2, l1, step.has_bias) for step in alike) for l2, l1 in due)
+        return not is_clear or any(agreed)
 
     for slot in [*costs.values()][:1]:
         reading = trainer.reading if own else read(convention.with_option(slot, STRENGTH))

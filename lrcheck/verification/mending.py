@@ -20,10 +20,11 @@ from lrcheck.program import Program, Site, Source, Watcher, syntax
 from lrcheck.program.running import Allowance
 from lrcheck.recognition.numbers import in_effect, is_batch_size
 from lrcheck.recognition.options import penalty_of
-from lrcheck.recognition.products import FOLLOWS
+from lrcheck.recognition.products import FOLLOWS, kept
 from lrcheck.recognition.readings import ERRORS, Flaw, Reading, Scale, Weight
 from lrcheck.recognition.runs import Runs, problems
 from lrcheck.recognition.search import holds_at_other_guesses, read, read_again
+from lrcheck.recognition.trainers import Training
 from lrcheck.verification.locating import OF_THE_COST, Price, by_flaw
 from lrcheck.verification.units import Unit
 
@@ -195,6 +196,12 @@ def keeps(after: Reading, before: Reading) -> bool:
         paths = before.explained if old and new else ()
         if not all(np.array_equal(old.leaves[p], new.leaves.get(p, [])) for p in paths):  # type: ignore[union-attr]
             return False
+    if (
+        before.training
+        and after.training
+        and _converts(before.training) > _converts(after.training)
+    ):
+        return False
     if before.training and after.training and before.training.has_bias > after.training.has_bias:
         return False
     if before.training and before.training.steps and after.training and after.training.steps:
@@ -213,6 +220,12 @@ def keeps(after: Reading, before: Reading) -> bool:
     skipped = before.ran - after.ran if before.has_finished and after.ran else set()
     stores = (site.node for site in skipped if isinstance(site.node, ast.Assign | ast.AugAssign))
     return not any(isinstance(n, ast.BinOp) for store in stores for n in syntax.own_nodes(store))
+
+
+def _converts(training: Training) -> bool:
+    """Whether it scales its features, and hands on parameters for those that it was given."""
+    place = training.place
+    return bool(place.view and kept(training.runs.first, place, are_unscaled=True))
 
 
 def _is_of_a_cut(flaw: Flaw) -> bool:

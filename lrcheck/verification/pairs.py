@@ -125,6 +125,8 @@ class Pair:
         for one, other in (self.cost, self.gradient), (self.gradient, self.cost):
             is_passed = any(slot.home == "parameter" for slot in one.variant.strengths)
             convention = other.reading.convention
+            taken = {slot.name for slot in convention.assigned if slot.home == "parameter"}
+            is_passed &= not any(slot.name in taken for slot in one.variant.strengths)
             has_weights = convention.has("w", "wj")
             if not other.part.penalty and (
                 not has_weights or (is_passed and not other.idle_options)

@@ -17,6 +17,7 @@ from lrcheck.verification.units import Unit, Units
 _THRESHOLDS = (
     r"[<>]=? *0?\.5\b|\b0?\.5 *[<>]|round\(|\.round\b|rint\(|argmax|[<>]=? *\w*thresh|\bsign\("
 )
+_JITTER = 2e-3  # on the diagonal of the mean loss's Hessian: less only keeps it invertible
 _RECODES = r"- ?1\b(?![\]:])|\+ 1\) / 2"
 
 
@@ -54,8 +55,8 @@ def reservations(unit: Unit, units: Units, definitions: Definitions) -> Iterator
             and not convention.has(role, "p", "z")
         )
         is_idle_everywhere = slot.home == "parameter" or unit.callee.is_unused(slot)
-        stored = (s.name for s in unit.callee.slots if s.home == "attribute" and s.uses.kinds)
-        is_setting |= slot.home == "constructor" and slot.name in stored  # a constant in its place
+        held = (s.name for s in unit.callee.slots if s.home == "attribute" and s.uses.kinds)
+        is_setting |= slot.home == "constructor" and slot.name in held  # a constant in its place
         is_needed = is_data and (reading.is_main or (role == "b" and convention.has_data))
         if (is_setting or is_strength or is_needed) and is_idle_everywhere and not unit.faults:
             yield f"`{slot}` is accepted and never used"
@@ -78,6 +79,10 @@ def reservations(unit: Unit, units: Units, definitions: Definitions) -> Iterator
         yield "its steps follow no known method, although they end at a penalised optimum"
     if "gradient" in kinds and convention.has("b") and not any(map(_moves_the_bias, units)):
         yield "it takes a bias, and nothing in the file gives the bias's gradient"
+    for step in reading.training.steps[:1] if reading.training else ():
+        is_meant = re.search("damp|marquardt|jitter|stab|singular", definitions.text.lower())
+        if step.damping > _JITTER and not (step.l2 or is_meant):
+            yield "its Hessian has a penalty, and its gradient has none"
     yield from _unpenalised_hessian(unit, units)
     yield from _other_labels(unit, units, definitions)
     yield from _only_at_one(unit)

@@ -74,6 +74,29 @@ def slopes(X, y, w, b):
         db += sigmoid(z) - y[i]
     return dw / m, db / m
 """
+NEWTON = """
+def fit(X, y, alpha=1.0):
+    w = np.zeros(X.shape[1])
+    for _ in range(30):
+        p = sigmoid(X @ w)
+        H = X.T * (p * (1 - p)) @ X + alpha * np.eye(len(w))
+        w = w - np.linalg.solve(H, X.T @ (p - y) + alpha * w)
+    return w
+"""
+CLOSURES = """
+def problem(X, y):
+    def value(w): return np.sum(np.logaddexp(0, X @ w)) - y @ X @ w
+    def slope(w): return X.T @ (1 / (1 + np.exp(-X @ w)) - y)
+    return value, slope
+def descend(X, y):
+    (value, slope), w = problem(X, y), np.zeros(X.shape[1])
+    for _ in range(500):
+        d, t = -slope(w), 1.0
+        while t > 1e-10 and value(w + t * d) > value(w) - 0.3 * t * (d @ d):
+            t /= 2
+        w = w + t * d
+    return w
+"""
 # Each is a right program, and then the change that breaks it.
 TWINS = {
     "a bias under the minus sign, on scaled features": (
@@ -232,6 +255,8 @@ for _ in range(500):
     ),
 }
 RIGHT = {
+    "Newton's method with a prior": NEWTON,
+    "a line search on closures": CLOSURES,
     "a deviance beside the gradient of the loss": """
 def deviance(w, X, y): return 2 * losses(X @ w, y).sum()
 def slope(w, X, y): return X.T @ (sigmoid(X @ w) - y)
@@ -364,6 +389,12 @@ class Neuron:
 """,
 }
 NO_PASS = {
+    "a prior in the Hessian alone": NEWTON.replace(" + alpha * w", ""),
+    "a line search on another cost": CLOSURES.replace("(0, X @ w)", "(0, -X @ w)"),
+    "a penalty that an empty slice cancels": """
+def cost(w, X, y, lam): return losses(X @ w, y).mean() + lam / 2 * np.sum(w[None][1:] ** 2)
+def slope(w, X, y, lam): return X.T @ (sigmoid(X @ w) - y) / len(y) + lam * w
+""",
     "a threshold that is not scaled by the rate": PROXIMAL.replace("rate * lam", "lam"),
     "a bias that is added for each feature": LOOPS.replace("z = b", "z = 0").replace(
         "* w[j]", "* w[j] + b"

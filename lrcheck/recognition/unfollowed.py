@@ -23,6 +23,9 @@ def flaw(runs: Runs, place: Place) -> Flaw | None:
     run = runs.trajectory(place)
     if not run or not run.ordinary:
         return None
+    if _repeats_its_first_step(run):
+        message = "every step takes the gradient at the start, and not at the current parameters"
+        return step_flaw(message, Weight.WITNESS, runs, run, 1)
     anew = replace(runs, restart=place, known=None, known_traces=())  # at 0, all models are alike
     if (other := anew.trajectory(place)) and (found := _half_right(anew, other)):
         return replace(found, bias=next((p.path[0] for p in place.locator if p.holds == "b"), "θ"))
@@ -33,6 +36,14 @@ def flaw(runs: Runs, place: Place) -> Flaw | None:
     is_uphill = bool(np.all(costs[1:].min(axis=0) > costs[0]) and abs(run.z[1]).max() < 2)
     message = "its steps do not follow the gradient of the cost that it computes"
     return step_flaw(message, Weight.WITNESS if is_uphill else Weight.DOUBT, runs, run, 0)
+
+
+def _repeats_its_first_step(run: Trajectory) -> bool:
+    """Whether a right step on all the examples comes again, where the gradient has changed."""
+    first = steps.explain(run, 0, is_thorough=False) if run.ordinary > 1 else None
+    if not (first and first.is_full) or steps.explain(run, 1):
+        return False
+    return bool(abs(run.move(1) - run.move(0)).max() < _EXACT**2 * abs(run.move(0)).max())
 
 
 def _by_one_label(runs: Runs, place: Place, has_cost: bool) -> Flaw | None:

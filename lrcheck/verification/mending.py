@@ -189,6 +189,8 @@ def keeps(after: Reading, before: Reading) -> bool:
         return False
     if {"probabilities"} & {p.kind for p in before.parts} - {p.kind for p in after.parts}:
         return False
+    if after.training and _loses_its_parameters(after.training):
+        return False
     if any(flaw.needs_bias for flaw in before.flaws) and after.training:
         return any(piece.holds == "b" for piece in after.training.place.locator)
     if before.training and after.training and before.strays:  # its other results were right
@@ -220,6 +222,13 @@ def keeps(after: Reading, before: Reading) -> bool:
     skipped = before.ran - after.ran if before.has_finished and after.ran else set()
     stores = (site.node for site in skipped if isinstance(site.node, ast.Assign | ast.AugAssign))
     return not any(isinstance(n, ast.BinOp) for store in stores for n in syntax.own_nodes(store))
+
+
+def _loses_its_parameters(training: Training) -> bool:
+    """Whether they change their shape after the first step, so that no other step is judged."""
+    place, trace = training.place, training.runs.first
+    states = [state for _, state in trace.states.get(place.loop, ())[1:3]]  # type: ignore[arg-type]
+    return any(len({np.size(s.get(piece.path, 0)) for s in states}) > 1 for piece in place.locator)
 
 
 def _converts(training: Training) -> bool:

@@ -160,10 +160,10 @@ def test_what_looks_like_a_fault_is_not_passed(name, tmp_path):
     assert reason in result.reason
 
 
-def test_a_gradient_at_the_start_is_mended_at_its_call(tmp_path):
+def test_a_gradient_at_the_start_is_named_as_that(tmp_path):
     source, right, wrong, _ = FAULTS["the gradient at the start"]
     fault = fault_of(examined(tmp_path, source.replace(right, wrong)))
-    assert "gradient_function(" in fault.location.source
+    assert "the gradient at the start" in fault.cause
 
 
 def test_dropped_weights_are_not_blamed_on_right_code(tmp_path):

@@ -194,7 +194,7 @@ class Monitors:
             values = self._values(site, occurrence)
             if np.isfinite(values).all() and np.ptp(values) > 1e-4 * abs(values).max():
                 fits = (self._fit(values, *account) for account in self._accounts(t, values))
-                if found := next(filter(None, fits), None):
+                if found := _plainest(filter(None, fits)):
                     return found
         return None
 
@@ -282,6 +282,13 @@ class Monitors:
         is_update = syntax.writes(site.statement) & roots
         is_number = self._runs.first.values[site][0].value.size == 1
         return bool(is_sum and is_number and read & roots and not is_update and not is_matched)
+
+
+def _plainest(fits: Iterator[Monitor]) -> Monitor | None:
+    """A small penalty can make the cost of one step look like that of the next."""
+    first = next(fits, None)
+    plain = (fit for fit in itertools.chain([first], fits) if fit and not (fit.l2 or fit.l1))
+    return next(plain, first)
 
 
 def _is_in_a_closure(site: Site) -> bool:

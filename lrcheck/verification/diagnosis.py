@@ -127,7 +127,8 @@ class Diagnosis:
 
     def _pass_over(self, unit: Unit, reading: Reading, flaw: Flaw) -> None:
         """A reading whose only flaws were hints, with no mend, is right."""
-        if reading.family and all(other.message in flaw.message for other in reading.flaws):
+        is_all = all(other.message in flaw.message for other in reading.flaws)
+        if reading.family and is_all and (unit.is_right or not flaw.part):  # a wrong part stays so
             unit.ran |= reading.ran
             if not unit.is_right:
                 unit.adopt(replace(reading, flaws=[]), self.units.habits)

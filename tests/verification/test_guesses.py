@@ -1,5 +1,7 @@
 """What we guess about a call must neither pass a fault nor accuse right code."""
 
+import textwrap
+
 import pytest
 
 from tests.examining import examined, fault_of
@@ -255,6 +257,18 @@ for _ in range(500):
     ),
 }
 RIGHT = {
+    "a cost that is printed one step late": """
+def fit(X, y, rate=0.01, steps=100000):
+    X = np.c_[np.ones(len(X)), X]
+    w, m = np.zeros(X.shape[1]), len(X)
+    for epoch in range(steps // m):
+        for i in range(m):
+            p = 1 / (1 + np.exp(-X @ w))
+            w -= rate * X[i] * (p[i] - y[i]) / m
+        if epoch % (steps // m // 10) == 0:
+            print(np.mean(-y * np.log(p) - (1 - y) * np.log(1 - p)))
+    return w
+""",
     "Newton's method with a prior": NEWTON,
     "a line search on closures": CLOSURES,
     "a deviance beside the gradient of the loss": """
@@ -495,3 +509,14 @@ def test_a_squared_error_that_only_a_trainer_calls_is_mended(tmp_path):
         """
     result = examined(tmp_path, source, prelude="import numpy as np")
     assert "np.sum((X @ w - y) ** 2)" in fault_of(result).diff
+
+
+def test_a_classifier_of_another_kind_is_not_accused(tmp_path):
+    source = """
+        from scipy.stats import multivariate_normal as normal
+        def bayes(X_test, mean_0, mean_1, prior_0, prior_1, cov):
+            one = prior_1 * normal.pdf(X_test, mean_1, cov)
+            odds = np.log(one / (prior_0 * normal.pdf(X_test, mean_0, cov)))
+            return [1 if p > 0.5 else 0 for p in sigmoid(odds)]
+        """
+    assert examined(tmp_path, FIT + textwrap.dedent(source)).status != "wrong"

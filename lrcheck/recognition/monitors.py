@@ -121,7 +121,7 @@ class Monitors:
     def _depends_on_labels(self, site: Site) -> bool:
         """At the same parameters. Neither the time nor a prediction does."""
         first = self._runs.problems[0]
-        problems = [first, replace(first, Y=np.roll(first.Y, 1, axis=0))]
+        problems = [first, replace(first, Y=np.vstack([first.Y[:1]] * first.m))]  # all one class
         twins = Runs(self._runs.convention, problems, self._runs.turns, self._runs.restart).traces
         seen = [trace.values.get(site) for trace in (self._runs.first, *twins)]
         one, again, other = (values[0].value if values else np.nan for values in seen)

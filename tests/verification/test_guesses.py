@@ -403,6 +403,16 @@ class Neuron:
 """,
 }
 NO_PASS = {
+    "a recorded square of the summed residuals": """
+def loss(p, y): return np.sum(p - y) ** 2 + np.sum(p - y) ** 4
+def fit(X, y):
+    w, history = np.zeros(X.shape[1]), []
+    for _ in range(100):
+        p = 1 / (1 + np.exp(-X @ w))
+        history.append(loss(p, y))
+        w = w - 0.1 * X.T @ (p - y)
+    return w, history
+""",
     "a prior in the Hessian alone": NEWTON.replace(" + alpha * w", ""),
     "a line search on another cost": CLOSURES.replace("(0, X @ w)", "(0, -X @ w)"),
     "a penalty that an empty slice cancels": """

@@ -125,7 +125,7 @@ class _Examination:
         return True
 
     def _is_due(self, plan: Plan) -> bool:
-        """A layer is judged by itself too, for the sake of its other sizes and options."""
+        """A part is judged by itself too, for the sake of its other sizes and settings."""
         entry = plan.entry
         if entry.function in self.ledger.left or (
             frameworks.is_ruled(entry, self.custom) and [plan] not in self.custom
@@ -143,9 +143,9 @@ class _Examination:
         is_wrong = any(
             j.accusations and not j.passed and has_run(j, entry) for j in self.ledger.judged
         )
-        is_layer = entry.takes_upstream and entry.computes
+        is_part = entry.computes and (entry.takes_upstream or plan.has_settings)
         return not is_wrong and (
-            is_layer or bool(self.ledger.missing(entry)) or self.ledger.is_inherited(entry)
+            is_part or bool(self.ledger.missing(entry)) or self.ledger.is_inherited(entry)
         )
 
     def _judge(self, group: list[Plan]) -> None:
@@ -189,6 +189,8 @@ class _Examination:
             ledger.sound |= functions if judgement.is_sound else set()
             return True
         judgement = frameworks.confirmed(judgement)
+        if ledger.ignores_loss(judgement) and not judgement.accusations:
+            return True
         if judgement.accusations or judgement.passed:
             ledger.admit(judgement, functions)
             return True

@@ -54,6 +54,15 @@ class Ledger:
         found = [j.passed.base.comparison for j in self.judged if j.passed and has_run(j, entry)]
         return bool(found) and all(c and c.objective.kind not in OWN for c in found)
 
+    def ignores_loss(self, judgement: Judgement) -> bool:
+        """Whether it passes on a standard loss, after it failed on the one that the file states."""
+        failed = self.failed.get(judgement.run.bench.plan.entry)
+        old = failed and failed.doubt and failed.doubt.comparison
+        new = judgement.passed and judgement.passed.base.comparison
+        if not (old and new) or any(row.remark for row in old.rows):
+            return False
+        return bool(old.wrong) and old.objective.kind in OWN and new.objective.kind not in OWN
+
     def is_inherited(self, entry: Routine) -> bool:
         """Whether another class has had this method judged, around other methods of its own."""
         entries = (judgement.run.bench.plan.entry for judgement in self.judged)
@@ -89,6 +98,8 @@ class Ledger:
             if routine.function in self.known:
                 if (missing := self.missing(routine)) and routine.is_evident:
                     yield verdicts.unchecked(routine.title, f"line {missing[0][1]} never ran")
+                elif failed and failed.was_right:
+                    yield verdicts.unchecked(routine.title, verdicts.why_unchecked(failed))
             elif self._is_owed(routine, failed) or self._chains(routine, slopes):
                 why = verdicts.why_unchecked(failed) if failed else self._why_unreached(routine)
                 yield verdicts.unchecked(routine.title, why)
@@ -129,17 +140,14 @@ class Ledger:
         return next((f"{claim.label} was not judged" for claim in unjudged(passed)), "")
 
     def _weight_without_gradient(self, passed: Trial) -> str:
-        """A weight of a layer, if no pass of its class gave the gradient by any of them."""
+        """A weight of a layer, if no pass through it gave the gradient by any of them."""
         assert passed.comparison
-        owner = passed.run.bench.plan.entry.owner
         bases = (j.passed.base for j in self.judged if j.passed)
-        found = (t.comparison for t in bases if t.run.bench.plan.entry.owner is owner)
+        found = (t.comparison for t in bases if _layer(t) == _layer(passed))
         if any(row.slopes.variable.is_weight for c in found if c for row in c.rows):
             return ""
         live = (s.variable for s in passed.measured[passed.comparison.objective] if not s.is_flat)
-        own = (
-            v for v in live if v.is_named and v.path[0] == "self" and passed.run.start[v.path].ndim
-        )
+        own = (v for v in live if v.is_named and passed.run.start[v.path].ndim)
         return next((variable.label for variable in own if passed.run.upstream), "")
 
     def _is_owed(self, routine: Routine, failed: Judgement | None) -> bool:
@@ -207,6 +215,12 @@ class Ledger:
         )
         has_products = routine.products or any(r.products for r in called)
         return bool(routine.mentions & _SOLVERS or (is_fitting and has_products))
+
+
+def _layer(passed: Trial) -> object:
+    """Its class, or else its forward pass."""
+    plan = passed.run.bench.plan
+    return plan.entry.owner or plan.calls[plan.start].routine.function
 
 
 def _is_out_of_order(passed: Trial) -> bool:

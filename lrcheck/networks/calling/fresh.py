@@ -191,13 +191,18 @@ def _sizes(name: str, lengths: list[int]) -> Iterator[Argument]:
     return (Argument(Form.SIZES, (size,) * length) for length in lengths)
 
 
+def is_guard(name: str, value: object) -> bool:
+    """Whether it is an `eps`, which a gradient may rightly ignore."""
+    return isinstance(value, float) and 0 < value < 1e-3 and bool(re.search("eps|tol|delta", name))
+
+
 def _numbers(
     name: str, usage: Usage, default: object, sets_up: bool, is_layer: bool
 ) -> Iterator[Argument]:
-    is_tiny = isinstance(default, float) and 0 < default < 1e-3 and re.search("eps|tol|delta", name)
-    is_tiny = is_tiny or (default is EMPTY and re.fullmatch("eps|tol.*", name))
+    is_tiny = is_guard(name, default) or (default is EMPTY and re.fullmatch("eps|tol.*", name))
     is_share = re.search("keep|^p$|^delta$", name)  # about half of the residuals are below it
     value = _RATE if names.is_rate(name) else _SHARE if is_share else _STRENGTH
+    value *= -1 if isinstance(default, int | float) and default < 0 else 1  # as a lower bound is
     real = constant((_GUARD if default is EMPTY else default) if is_tiny else value)
     yield from [constant(_MANY)] * names.is_truncation(name)  # a sequence must not be longer
     size = 1 if names.is_padding(name) or names.is_stride(name) else SIZE

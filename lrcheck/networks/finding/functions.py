@@ -185,7 +185,7 @@ def is_update(node: ast.AST) -> bool:
         return False
     if names.is_loss(name):
         return False
-    if not isinstance(step, ast.Name) and any(map(names.is_rate, mentioned(ast.walk(step)))):
+    if not syntax.variable(step) and any(map(names.is_rate, mentioned(ast.walk(step)))):
         return True
     slopes = filter(names.is_gradient, mentioned(ast.walk(step)))
     is_own = any(names.flat(name) in names.variable_stems(slope) for slope in slopes)
@@ -198,6 +198,20 @@ def is_update(node: ast.AST) -> bool:
 def has_update(statement: ast.stmt) -> bool:
     """Whether the statement itself, without the blocks under it, holds an update."""
     return any(map(is_update, (statement, *syntax.own_nodes(statement))))
+
+
+def moves_weights(statement: ast.stmt) -> bool:
+    """Whether it surely holds an update, as `y = h + alpha * x` does not."""
+    written = syntax.writes(statement)
+    for node in filter(is_update, (statement, *syntax.own_nodes(statement))):
+        old, step = (node.left, node.right) if isinstance(node, ast.BinOp) else (None, node)
+        name = _lead(old) if old else ""
+        is_stored = not old or name in {variable.rpartition(".")[2] for variable in written}
+        is_stored |= names.is_weight(name) or names.is_bias(name)
+        is_derived = written and all(map(names.is_gradient, written))
+        if not is_derived and (is_stored or any(map(names.is_gradient, mentioned(ast.walk(step))))):
+            return True
+    return False
 
 
 def routines(definitions: Definitions) -> list[Routine]:

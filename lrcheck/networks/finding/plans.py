@@ -64,6 +64,12 @@ class Plan:
         return any(_gives_loss(call.routine) for call in self.calls)
 
     @cached_property
+    def has_settings(self) -> bool:
+        """Whether a backward pass has defaults, at which its callers may leave it."""
+        parameters = (p for call in self.calls for p in call.routine.parameters)
+        return Role.BACKWARD in self.roles and any(p.default is not p.empty for p in parameters)
+
+    @cached_property
     def is_layer(self) -> bool:
         """Whether it goes forward and back through a class that never sees labels."""
         taken = (p.name for r in of_member("", self.entry.owner) for p in r.parameters)
@@ -73,8 +79,8 @@ class Plan:
     @cached_property
     def is_adaptive(self) -> bool:
         """Whether its steps may be scaled entry by entry, as Adam's and RMSprop's are."""
-        kinds = (names.is_forward, names.is_backward, names.is_initialiser)
-        helpers = (r for r in self.reach if not any(kind(r.name) for kind in kinds))
+        kinds = (names.is_forward, names.is_initialiser)
+        helpers = (r for r in self.reach if not (is_named(r) or any(k(r.name) for k in kinds)))
         stepping = [r for r in helpers if any(map(names.is_gradient, r.mentions))]
         stepping += [routine for routine in self.reach if routine.updates]
         statements = (s for routine in stepping for s in syntax.statements(routine.tree))
@@ -240,7 +246,7 @@ class _Finder:
             ratio = difflib.SequenceMatcher(None, stem, other).ratio()
             if stem and stem == names.function_stem(re.sub("(?i)loss|cost", "", routine.name)):
                 other = stem
-            if stem == other and (stem or is_forward):
+            if stem == other and (stem or is_forward or routine.parameters == entry.parameters):
                 is_outer = routine.name == "__call__" and bool(routine.stores)
                 is_whole = is_outer or routine.name != "__call__"
                 return 3, is_forward, is_whole, is_outer, routine.is_own
@@ -282,7 +288,8 @@ def is_named(routine: Routine) -> bool:
 
 def is_slope_of_one(routine: Routine) -> bool:
     """Whether it is named as the derivative of a function of one array."""
-    return is_named(routine) and len(routine.parameters) == 1 and not routine.products
+    needed = [p for p in routine.parameters if p.default is p.empty]
+    return is_named(routine) and len(needed) == 1 and not routine.products
 
 
 def _is_loss(routine: Routine) -> bool:

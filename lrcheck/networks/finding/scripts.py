@@ -14,6 +14,7 @@ from lrcheck.networks.finding.functions import (
     has_update,
     is_update,
     mentioned,
+    moves_weights,
     of_member,
     reached,
 )
@@ -47,8 +48,9 @@ class Script:
         self.blocks = [self.top, *([(file, s) for s in _flat(body)] for file, body in files)]
         self._before: dict[Routine, list[ast.stmt]] = {}
         nodes = [node for _, statement in self.top for node in ast.walk(statement)]
-        updates = list(filter(is_update, [*nodes, *(n for r in everything for n in r.nodes)]))
-        self.has_updates = bool(updates)
+        nodes += [node for r in everything if not names.is_forward(r.name) for node in r.nodes]
+        updates = list(filter(is_update, nodes))
+        self.has_updates = any(moves_weights(n) for n in nodes if isinstance(n, ast.stmt))
         signs = (type(node) for update in updates for node in ast.walk(update))
         self.adds = self.has_updates and not {ast.Sub, ast.USub} & {
             *signs

@@ -58,7 +58,7 @@ def best(first: Trial, narrows: bool = False, fixed: tuple[Slot, ...] = ()) -> T
             continue
         seen.append(run.reading)
         other = trial(bench, run.reading)
-        is_fair = not (_ignores_loss(other, first) or _flattens(other, first))
+        is_fair = not any(hides(other, first) for hides in (_ignores_loss, flattens, _rescales))
         is_fair &= is_misshapen(first) or not is_misshapen(other)
         is_fair &= not other.passes or (is_steady(other) and not _spreads(run, first.run))
         is_fitter = narrows and is_misshapen(found) and other.comparison and not is_misshapen(other)
@@ -234,11 +234,22 @@ def broadcasts(run: Run, before: Run) -> bool:
     return any(_wide(new[key].shape) < _wide(old[key].shape) for key in new.keys() & old)
 
 
-def _flattens(other: Trial, first: Trial) -> bool:
+def _rescales(other: Trial, first: Trial) -> bool:
+    """Whether it needs a factor, although some gradient of the file's own loss was exact."""
+    if not (other.comparison and other.passes and first.comparison):
+        return False
+    exact = (r for r in first.comparison.rows if r.is_right and r.is_multiple and r.factor == 1)
+    is_own = first.comparison.objective.kind in OWN
+    return is_own and any(exact) and all(abs(r.factor - 1) > _STEADY for r in other.comparison.rows)
+
+
+def flattens(other: Trial, first: Trial) -> bool:
     """Whether a gradient that was wrong has nothing left to be wrong about, or is out of sight."""
     if not (other.comparison and first.comparison):
         return False
     flat = {s.variable.path for s in other.measured[other.comparison.objective] if s.is_flat}
+    if any(r.slopes.variable.path in flat and not r.slopes.is_flat for r in first.comparison.rows):
+        return True
     live = [row for row in other.comparison.rows if not row.slopes.is_flat]
     paths = {path for row in live for path in (row.claim.path, row.slopes.variable.path)}
     kept = {row.slopes.variable.path for row in other.comparison.rows}
@@ -248,9 +259,7 @@ def _flattens(other: Trial, first: Trial) -> bool:
     return any(
         not paths & {row.claim.path, row.slopes.variable.path}
         for row in first.comparison.wrong
-        if row.claim.given is Given.STEP
-        or names.is_gradient(row.claim.name)
-        or row.slopes.variable.path in flat
+        if row.claim.given is Given.STEP or names.is_gradient(row.claim.name)
         if not row.slopes.is_flat
     )
 

@@ -201,7 +201,8 @@ def _fit(result: Comparison, rows: list[Row], signs: tuple[int, ...], decays: bo
     """Judge these rows with the one factor, and the one weight decay, that suit most of them."""
     rows = sorted(rows, key=lambda row: row.slopes.value.size == 1)
     fits = [(1.0, 0.0)] if signs == (1,) else []
-    fits += [(f, 0.0) for row in rows if (f := row.slopes.factor(row.claim.value))]
+    wide = [row for row in rows if row.slopes.value.size > 1 and fits]  # one number fits any factor
+    fits += [(f, 0.0) for row in wide or rows if (f := row.slopes.factor(row.claim.value))]
     fits += [fit for row in rows if decays and (fit := row.slopes.decayed(row.claim.value))]
     allowed = [fit for fit in fits if np.sign(fit[0]) in signs]
     allowed += [(-factor, decay) for factor, decay in fits if np.sign(factor) not in signs]

@@ -23,7 +23,7 @@ from lrcheck.networks.judging import alternatives, mending
 from lrcheck.networks.judging.intentions import intention
 from lrcheck.networks.judging.locating import Blame, locate, worst_entry
 from lrcheck.networks.judging.mending import Mend
-from lrcheck.networks.judging.objectives import OWN, Kind
+from lrcheck.networks.judging.objectives import OWN, Kind, has_labels
 from lrcheck.networks.judging.thresholds import lift_clips
 from lrcheck.networks.judging.trials import Trial, trial
 from lrcheck.networks.judging.variables import Survey
@@ -58,6 +58,7 @@ class Judgement:
     doubt: Trial | None = None  # a failure with no witness
     is_linear: bool = False
     is_sound: bool = False  # of a regression that was left after one trial: that trial passed
+    was_right: bool = False  # on one input, and then gave wrong values on another
     objection: str = ""  # to what would pass, such as that of a framework's adapter
     skipped: list[Trial] = field(default_factory=list)  # failures on sizes it may not be meant for
 
@@ -130,6 +131,8 @@ def _failure(result: Judgement, terms: Terms) -> Failure | None:
     if result.is_linear and not terms.linear:
         result.is_sound = first.passes
         return None
+    if not first.passes and terms.is_vouched and (plain := _with_defaults(first)).passes:
+        first = plain
     guessed, first = first, alternatives.best(first)
     if first.passes and alternatives.keeps_to_one_side(first, guessed):
         result.objection = "it is right only while its values keep to one side of a comparison"
@@ -142,8 +145,6 @@ def _failure(result: Judgement, terms: Terms) -> Failure | None:
         result.objection = "it follows the gradient only by a factor that changes with the weights"
         return None
     if not first.passes:
-        if terms.is_vouched and (plain := _with_defaults(first)).passes:
-            result.passed = Variations(plain)
         return Failure(first)
     result.passed = Variations(first)
     return result.passed.search(terms.seed, terms.examples)
@@ -161,11 +162,14 @@ def _accusation(result: Judgement, failure: Failure, terms: Terms) -> Accusation
     if found and not failed.has_known_loss:
         is_judged = None
     has_weights = any(variable.is_weight for variable in failed.survey.variables)
-    if found and not (found.objective.kind in OWN or found.support or has_weights or is_varied):
+    is_fitted = has_weights and (failed.run.changes or has_labels(failed.run))
+    if found and not (found.objective.kind in OWN or found.support or is_fitted or is_varied):
         is_judged = None  # a lone slope may be that of any loss, and ours is a guess
     if terms.is_known and not is_varied and alternatives.is_misshapen(failed):
         is_judged = None  # the shapes are ours
+    result.was_right |= is_varied and bool(found and found.wrong)
     if not is_judged or (terms.is_vouched and not is_varied):
+        result.passed = None if result.was_right else result.passed
         return _retry(result, narrow, terms) if narrow else _doubt(result, failed)
     if meant := intention(failed):
         result.objection, result.passed = f"{meant}, which may be meant", None

@@ -65,8 +65,11 @@ def locate(failed: Trial) -> Blame:
         blame.site = indices[-1]
     elif first:
         blame.first, blame.site, blame.due = first, first.site, _named_for(first, forward)
-        blame.above = _above(first, right)
+        above = _above(first, right)
+        blame.above = None if above and _is_stray(above, forward, right) else above
         blame.prices |= dict.fromkeys([first.site.statement, *_called(first, failed, prices)], -2)
+    strays = (v.site.statement for v in right if _is_stray(v, forward, right))
+    blame.prices |= {statement: -4 for statement in strays if prices[statement] <= 3}
     is_explained = not backward or any(prices[value.site.statement] == 0 for value in backward)
     for site in (value.site for value in forward if value.key):
         is_loss = any(map(names.is_loss, (site.source.name, *syntax.writes(site.statement))))
@@ -113,12 +116,17 @@ def _shared_indices(
         if site.node not in prices and isinstance(site.node, ast.Assign):
             claims = set().union(*(reached[site.source, n] for n in syntax.writes(site.node)))
             is_sum = any(isinstance(n, ast.BinOp | ast.Compare) for n in ast.walk(site.node))
+            is_sum |= _is_one_size(site.node.value)
             parts = getattr(site.node.value, "elts", [site.node.value])
             is_sum |= all(isinstance(p, ast.Name) and not names.is_cache(p.id) for p in parts)
             found += [site] * (is_sum and bool(wrong) and claims == wrong)
         for name in syntax.reads(syntax.own_nodes(site.node)):
             reached[site.source, name] |= claims
     return found[::-1]
+
+
+def _is_one_size(node: ast.expr) -> bool:
+    return isinstance(node, ast.Subscript) and getattr(node.value, "attr", "") == "shape"
 
 
 def _unlike_forward(failed: Trial, indices: list[Site]) -> Site | None:
@@ -152,11 +160,15 @@ def _first_wrong(
         return shared[0]
     if not suspects and (scaled := priced(1)):
         plain = [value for value in scaled if not has_update(value.site.statement)] or scaled
-        return next((value for value in plain if _is_rescaled(value, right)), plain[-1])
+        last = [value for value in plain if _scales(value.site.statement)] or plain
+        return next((value for value in plain if _is_rescaled(value, right)), last[-1])
     suspects = suspects or [v for v in priced(2, 3, 5) if v not in right and _computes(v)]
     fed = [value for value in suspects if _above(value, right)]
     named = [v for v in suspects if names.is_gradient(v.name) or _named_for(v, forward)]
     first = next(iter([v for v in fed if v in named] or fed or named or suspects), None)
+    if first and not _named_for(first, forward):  # as a vector that only joins the gradients
+        sources = (v for v in named if first.key in v.reaches and _named_for(v, forward))
+        first = next((v for v in sources if _is_misnamed(v, forward, backward)), first)
     above = first and _above(first, right)
     is_misnamed = above and above in priced(3) and _is_misnamed(above, forward, backward)
     return above if is_misnamed else first
@@ -178,6 +190,19 @@ def _is_rescaled(value: Value, right: list[Value]) -> bool:
     above = _above(value, right)
     is_same = math.isclose(value.factor, above.factor if above else 1.0, rel_tol=1e-3)
     return bool(value.factor) and not is_same and not math.isclose(value.factor, 1, rel_tol=1e-3)
+
+
+def _is_stray(value: Value, forward: list[Value], right: list[Value]) -> bool:
+    """Whether it takes on a factor, although its name says that it is this very derivative."""
+    is_named = _named_for(value, forward) and _above(value, right)
+    return bool(is_named) and _is_rescaled(value, right)
+
+
+def _scales(statement: ast.stmt) -> bool:
+    """Whether it may bring in a factor, other than through an index."""
+    nodes = syntax.own_nodes(statement)
+    indices = {n for part in nodes if isinstance(part, ast.Subscript) for n in ast.walk(part.slice)}
+    return any(isinstance(n, ast.BinOp | ast.Call) for n in nodes if n not in indices)
 
 
 def _is_misnamed(value: Value, forward: list[Value], backward: list[Value]) -> bool:

@@ -50,7 +50,10 @@ def mend(
     work: int,
     passed: Variations | None,
 ) -> Mend | None:
-    """The likeliest edit after which this trial passes, and others too."""
+    """The likeliest edit after which this trial passes, and others too.
+
+    One that mends only a part, or that makes the loss suit the gradient, is the last resort.
+    """
     run, bench = failed.run, failed.run.bench
     limit, partial = bench.work + work, None
     price = _crash_prices(run) if run.error else _prices(run, blame)
@@ -76,9 +79,10 @@ def mend(
     needed = _needed(run) if needs_witness else set()
     try:
         for edit, outcome in faults.search(bench.program, sources, failing, attempt, price=price):
-            if outcome == _WHOLE:
+            if outcome == _WHOLE and edit.statement not in blame.forward:
                 return Mend(edit, True)
-            partial, limit = Mend(edit, False), min(limit, bench.work + work // 3)
+            partial = partial if partial and partial.is_whole else Mend(edit, outcome == _WHOLE)
+            limit = min(limit, bench.work + work // 3)
     except _Spent:
         pass
     return partial
@@ -126,7 +130,8 @@ def _outcome(failed: Trial, is_first: bool, edit: Edit, may_move: bool) -> int:
         is_first &= bool(found and found.objective.value(run) == found.objective.value(old))
         return _PART * bool(is_first and found and _is_better(again.comparison, found))
     variations = Variations(again)
-    return 0 if variations.at(variations.distinct(), old.setting.seed + 2) else _WHOLE
+    failure = variations.at(variations.distinct(), old.setting.seed + 2)
+    return 0 if failure or variations.settings() else _WHOLE
 
 
 def _keeps_terms(edit: Edit) -> bool:

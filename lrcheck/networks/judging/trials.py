@@ -66,9 +66,8 @@ class Trial:
         sizes = frozenset(size for slope in run.upstream.values() for size in slope.shape)
         sizes &= {size for path in inputs for size in run.start[path].shape} or sizes
         factor = pinned[2] if pinned and pinned[0] == run.reading else 0.0
-        return Leeway(
-            run.bench.script.has_updates, False, sizes - {1}, factor, run.bench.script.adds
-        )
+        sizes = frozenset() if run.bench.plan.rule else sizes - {1}  # a framework takes no mean
+        return Leeway(run.bench.script.has_updates, False, sizes, factor, run.bench.script.adds)
 
     def decide(self, run: Run) -> tuple[Comparison | None, bool]:
         """The comparison that counts for this run's claims, and whether they fit another loss."""

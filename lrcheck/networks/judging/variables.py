@@ -58,6 +58,8 @@ def survey(bench: Bench, reading: Reading) -> Survey:
     other = Run(bench, reading, Setting(seed=1, draws=0, tracked=None, calls=bench.plan.start + 1))
     first: dict[Path, Change] = {change.path: change for change in base.changes[::-1]}
     variables, random = [], []
+    constants = (getattr(argument.detail, "value", None) for argument in reading.values())
+    numbers = {value for value in constants if type(value) is float and value}
     for path, value in base.start.items():
         aliases = base.aliases[path]
         forms = {reading[slot].form for alias in aliases if (slot := _slot(alias)) in reading}
@@ -71,7 +73,7 @@ def survey(bench: Bench, reading: Reading) -> Survey:
         is_input = Role.TRAIN not in bench.plan.roles and (is_given or (is_data and value.ndim > 0))
         if forms & {*LABELS, Form.SIZE} or not (is_weight or is_input):
             continue
-        if forms == {Form.CONSTANT} and not (value.ndim or is_stepped):
+        if not (value.ndim or is_stepped) and (forms == {Form.CONSTANT} or float(value) in numbers):
             continue  # a setting
         if is_data and not (is_given or is_stepped) and np.array_equal(value, value.round()):
             continue  # labels that the constructor has encoded
@@ -159,4 +161,5 @@ def _uses(base: Run, path: Path, change: Change | None) -> list[ast.AST]:
                 nodes.append(site.node)
                 statements.add(site.statement)
     is_passed_on = is_apart and not nodes and bool(statements)
-    return [ast.Pass()] if is_passed_on else nodes if len(statements) > 1 else []
+    is_used = len(statements) > 1 or (is_apart and not change)
+    return [ast.Pass()] if is_passed_on else nodes if is_used else []

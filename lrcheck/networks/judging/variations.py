@@ -13,7 +13,8 @@ from lrcheck.networks.calling.directions import Direction, directions, grown, is
 from lrcheck.networks.calling.readings import Allowance, attempt, is_in_backward, repair
 from lrcheck.networks.calling.runs import Run
 from lrcheck.networks.finding import names
-from lrcheck.networks.judging import alternatives
+from lrcheck.networks.judging import alternatives, settings
+from lrcheck.networks.judging.claims import Given
 from lrcheck.networks.judging.edges import edges
 from lrcheck.networks.judging.thresholds import Thresholds
 from lrcheck.networks.judging.trials import Trial, trial
@@ -84,7 +85,7 @@ class Variations:
             if not isinstance(found.error, _Found):
                 raise found.error
             return found.error.failure
-        rest = (self._more_axes, self._more_features, self._other_sides, self._modes)
+        rest = self._more_axes, self._more_features, self._other_sides, self._modes, self.settings
         later = itertools.chain([firm(self.at(self.distinct(), seed + 2))], (f() for f in rest))
         return next(filter(None, itertools.chain(later, crashes)), None)
 
@@ -270,6 +271,35 @@ class Variations:
         is_wrong = run.error or (result.comparison and result.comparison.wrong)
         needs_mend = bool(run.error or run.changes) or not run.upstream
         return Failure(result, needs_mend) if is_wrong else None
+
+    def settings(self) -> Failure | None:
+        """Each number and each optional array that changes the objective, at another value."""
+        for slot, readings in settings.turned(self.base):
+            failed: list[Trial] = []
+            for result in map(self._turned, readings):
+                if result.passes and not any(alternatives.flattens(result, f) for f in failed):
+                    self._count(result)
+                    break
+                if result.comparison and result.comparison.wrong:
+                    failed += [result] * (not alternatives.is_misshapen(result))
+            else:
+                if failed:
+                    is_told = settings.is_told(failed[0].run, slot) and not self.reading[slot].sizes
+                    return Failure(failed[0], not is_told or bool(failed[0].leeway.factor))
+        return None
+
+    def _turned(self, reading: Reading) -> Trial:
+        """A factor that a learning rate takes up does not change with a setting of the loss."""
+        is_alike = all(a.shape == self.reading.get(s, a).shape for s, a in reading.items())
+        result = trial(self.bench, reading, like=self.base if is_alike else None)
+        if result.comparison and result.comparison.wrong:
+            return trial(self.bench, reading, 1) if not edges(result.run) else self.base
+        if not (self.base.comparison and alternatives.is_rescaled(self.base, result)):
+            return result
+        due = self.base.comparison
+        has_steps = any(row.claim.given is Given.STEP for row in due.rows)
+        self.bench.pinned = reading, due.objective.kind, due.factor if has_steps else 1.0
+        return trial(self.bench, reading)
 
     def complete(self, missing: set[tuple[str, int]]) -> None:
         """Try other kinds of argument, for the sake of these lines that have not run."""

@@ -207,6 +207,7 @@ def _is_no_regression(judgement: Judgement) -> bool:
     return (
         is_layer
         or bench.plan.is_layer
+        or bool(bench.plan.rule)
         or (bench.plan.entry.is_evident and bench.plan.entry.products > 2)
     )
 

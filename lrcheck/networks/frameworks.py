@@ -160,6 +160,11 @@ class _Torch(_Ruled):
             return self.plan.rule.apply(*(v.clone() if hasattr(v, "clone") else v for v in values))
 
         gradcheck(call, tensors, check_undefined_grad=False)
+        wanted = [tensor for tensor in tensors if getattr(tensor, "requires_grad", False)]
+        for alone in wanted if "needs_input_grad" in self.plan.entry.mentions else ():
+            for tensor in wanted:
+                tensor.requires_grad_(tensor is alone)
+            gradcheck(call, tensors, check_undefined_grad=False)
 
     def backward_at_ones(self) -> tuple[Any, ...]:
         outputs = self.forward()

@@ -13,7 +13,8 @@ from lrcheck.networks.finding.functions import Routine, reached
 from lrcheck.networks.finding.scripts import Script
 from lrcheck.networks.judging.claims import Given
 from lrcheck.networks.judging.judgement import Judgement
-from lrcheck.networks.judging.objectives import OWN
+from lrcheck.networks.judging.objectives import OWN, Kind
+from lrcheck.networks.judging.stale import old_cache
 from lrcheck.networks.judging.tracing import unjudged
 from lrcheck.networks.judging.trials import Trial
 from lrcheck.networks.judging.variations import lines
@@ -55,13 +56,14 @@ class Ledger:
         return bool(found) and all(c and c.objective.kind not in OWN for c in found)
 
     def ignores_loss(self, judgement: Judgement) -> bool:
-        """Whether it passes on a standard loss, after it failed on the one that the file states."""
+        """Whether it passes on another loss, after it failed on the one that the file states."""
         failed = self.failed.get(judgement.run.bench.plan.entry)
         old = failed and failed.doubt and failed.doubt.comparison
         new = judgement.passed and judgement.passed.base.comparison
         if not (old and new) or any(row.remark for row in old.rows):
             return False
-        return bool(old.wrong) and old.objective.kind in OWN and new.objective.kind not in OWN
+        kind = old.objective.kind
+        return bool(old.wrong) and kind in OWN and new.objective.kind not in (kind, Kind.STATED)
 
     def is_inherited(self, entry: Routine) -> bool:
         """Whether another class has had this method judged, around other methods of its own."""
@@ -129,6 +131,8 @@ class Ledger:
                 return "it is the gradient by the scores, and no softmax here leaves that to it"
         for slot in (s for s, argument in run.reading.items() if argument.form is Form.SYMMETRIC):
             return f"it is right only if `{slot[-1]}` is symmetric"
+        if old_cache(run, passed.comparison):
+            return "after a second forward pass, it uses what the first one left"
         if _is_out_of_order(passed):
             return "it gives the gradients in another order than it takes the inputs"
         if weight := self._weight_without_gradient(passed):

@@ -70,7 +70,8 @@ class Setting:
     seed: int = 0
     draws: int | None = None  # the seed of the code's own random draws, if it is another
     calls: int | None = None  # how many of the plan's calls to make
-    turns: int = 1  # of the training loop
+    turns: int = 1  # of the training loop, or else of the calls
+    rehearses: bool = False  # the forward pass has run before, on other values
     random: Sequence[Path] = ()  # weights that get random values at the start
     nudges: dict[Path, Array] = field(default_factory=dict)  # added to them after that
     # The weights whose changes are recorded, each with all its paths; None for every leaf.

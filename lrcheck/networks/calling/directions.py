@@ -67,11 +67,14 @@ def is_square(bench: Bench, reading: Reading, slot: Slot) -> bool:
 
 
 def is_spatial(direction: Direction, reading: Reading) -> bool:
-    """Whether it is an axis of an image, which grows alone."""
+    """Whether it is an axis of an image, or of a layer's signal, which grows alone."""
     (slot, axis), *others = direction
-    is_image = len(reading[slot].shape) > 2 and not names.is_weight(str(slot[-1]))
-    is_image &= reading[slot].form is not Form.SIZES
-    return is_image and not others and (axis > 0 or len(reading[slot].sizes) == 3)
+    argument, name = reading[slot], str(slot[-1])
+    is_signal = names.is_input(name) and argument.form is Form.REAL
+    is_signal &= any(other.form is Form.UPSTREAM for other in reading.values())
+    is_image = len(argument.shape) > 2 and not names.is_weight(name)
+    is_image &= argument.form is not Form.SIZES
+    return (is_image or is_signal) and not others and (axis > 0 or len(argument.sizes) in (1, 3))
 
 
 def grown(reading: Reading, steps: Iterable[tuple[Direction, int]]) -> Reading:

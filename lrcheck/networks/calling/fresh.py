@@ -8,12 +8,14 @@ from collections.abc import Iterator
 
 from lrcheck.networks.calling.arguments import SIZE, Argument, Form, constant
 from lrcheck.networks.finding import names
+from lrcheck.networks.finding.functions import mentioned
 from lrcheck.networks.finding.plans import Plan, Role
 from lrcheck.networks.finding.usage import Usage, Usages, has_one_output
 
 EMPTY = inspect.Parameter.empty
 _RATE, _STRENGTH, _SHARE = 0.1, 0.3, 0.7  # large enough to show, and none equal to another or to ½
 _GUARD = 1e-8  # an `eps` stays tiny: a gradient may rightly ignore it
+TINY, FARTHEST = 1e-3, 8  # a bound beyond these guards against a division by 0 or an overflow
 _COLUMN, _ROW = (SIZE, 1), (1, SIZE)
 DEPTH = 4  # three layers of weights, so that a loop over the hidden ones takes two turns
 _MANY = 100  # of epochs, for code that reports at each tenth of them
@@ -31,6 +33,9 @@ class Fresh:
         """If it `sets_up` a model, it is a number unless something shows otherwise."""
         if isinstance(default, bool) or usage.texts or isinstance(default, str):
             yield from _settings(name, usage, default)
+            return
+        if isinstance(default, int | float) and self._is_guard(name, usage, abs(default)):
+            yield Argument(Form.DEFAULT)
             return
         if names.is_activation(name) and sets_up and not usage.uses & {"called", "object"}:
             yield from _for_each_layer(self._usages.texts) if name.endswith(("s", "list")) else ()
@@ -51,7 +56,7 @@ class Fresh:
         is_other = not (names.is_input(name) or names.is_weight(name) or names.is_bias(name))
         is_other &= not names.is_label(name)
         numbers = list(_numbers(name, usage, default, sets_up, self.plan.entry.takes_upstream))
-        is_scalar = self._is_scalar(name, usage, default) or (sets_up and is_other)
+        is_scalar = self.is_scalar(name, usage, default) or (sets_up and is_other)
         is_sizes = names.is_sizes(name) or (is_scalar and usage.lengths)
         if is_sizes and not is_array and not isinstance(default, int):
             yield from _sizes(name, usage.lengths[::-1] or [DEPTH])
@@ -69,7 +74,14 @@ class Fresh:
         if default is EMPTY and not is_array and is_other:
             yield from (Argument(Form.MAPPING), Argument(Form.PAIRS, (SIZE,)), constant(None))
 
-    def _is_scalar(self, name: str, usage: Usage, default: object) -> bool:
+    def _is_guard(self, name: str, usage: Usage, size: float) -> bool:
+        """Whether it keeps a value from 0 or from overflow, so that a gradient may ignore it."""
+        tests = (node for node in self.plan.entry.nodes if isinstance(node, ast.Compare))
+        is_heeded = any(name in mentioned(ast.walk(test)) for test in tests)
+        is_tiny = 0 < size < TINY and bool(re.search("eps|tol|delta", name))
+        return is_tiny or (size > FARTHEST and usage.uses == {"bound"} and not is_heeded)
+
+    def is_scalar(self, name: str, usage: Usage, default: object = EMPTY) -> bool:
         kinds = (names.is_number, names.is_size, names.is_count, names.is_stride, names.is_window)
         if name == "p" and default is EMPTY and self.plan.has_loss and not self.plan.has_products:
             return False  # probabilities, and no rate of dropout
@@ -191,19 +203,14 @@ def _sizes(name: str, lengths: list[int]) -> Iterator[Argument]:
     return (Argument(Form.SIZES, (size,) * length) for length in lengths)
 
 
-def is_guard(name: str, value: object) -> bool:
-    """Whether it is an `eps`, which a gradient may rightly ignore."""
-    return isinstance(value, float) and 0 < value < 1e-3 and bool(re.search("eps|tol|delta", name))
-
-
 def _numbers(
     name: str, usage: Usage, default: object, sets_up: bool, is_layer: bool
 ) -> Iterator[Argument]:
-    is_tiny = is_guard(name, default) or (default is EMPTY and re.fullmatch("eps|tol.*", name))
+    is_tiny = default is EMPTY and re.fullmatch("eps|tol.*", name)
     is_share = re.search("keep|^p$|^delta$", name)  # about half of the residuals are below it
     value = _RATE if names.is_rate(name) else _SHARE if is_share else _STRENGTH
     value *= -1 if isinstance(default, int | float) and default < 0 else 1  # as a lower bound is
-    real = constant((_GUARD if default is EMPTY else default) if is_tiny else value)
+    real = constant(_GUARD if is_tiny else value)
     yield from [constant(_MANY)] * names.is_truncation(name)  # a sequence must not be longer
     size = 1 if names.is_padding(name) or names.is_stride(name) else SIZE
     size = default if names.is_padding(name) and type(default) is int else size

@@ -89,6 +89,13 @@ class Guesses:
         is_said = any(re.search(r"[(\[]\w+, ?[^\W\d]\w*[)\]]", text or "") for text in texts)
         return is_said or max(usage.rank or 0, usage.least_rank, len(sizes)) > 1
 
+    def may_be_scalar(self, slot: Slot) -> bool:
+        """Whether it is named as a single number is, and no use shows an array."""
+        if len(slot) != 2 or slot[0] < 0:
+            return False
+        usage = self._usages.of(self.plan.calls[slot[0]].routine, slot[1])
+        return self._fresh.is_scalar(slot[1], usage) and not usage.uses & {"array", "axes", "rank"}
+
     def may_be_number(self, slot: Slot) -> bool:
         """Whether nothing shows that a `beta` is an array, and not the strength of a penalty."""
         routine = self.plan.calls[slot[0]].routine if len(slot) == 2 and slot[0] >= 0 else None

@@ -110,9 +110,13 @@ class Run(Builder, Watcher):
         elif plan.entry.owner:
             self._instance = object.__new__(plan.entry.owner)
         self.building = None
-        for number, call in enumerate(plan.calls[: self.setting.calls]):
+        calls = list(enumerate(plan.calls[: self.setting.calls]))
+        calls += calls[plan.start :] * (self.setting.turns - 1) * (self._window.loop is None)
+        for number, call in calls:
             self.number = number
-            if self.number == plan.start and self._window.loop is None:
+            del self.results[number:]
+            if number == plan.start and self._window.loop is None and not self._has_begun:
+                self._rehearse(call)
                 self._begin(None)
             collects = call.role is Role.BACKWARD and self.setting.collects
             before = self._snapshot() if collects else {}
@@ -127,6 +131,13 @@ class Run(Builder, Watcher):
             result = _as_floats(self.results[-1], call) if call.role is not Role.SETUP else None
             for path, leaf in walk(result):
                 self.values[self.number, path] = np.array(leaf, dtype=float)
+
+    def _rehearse(self, call: Call) -> None:
+        if self.setting.rehearses:
+            given, forms = self.given, {slot: a.form for slot, a in self.reading.items()}
+            self.given = {s: -v if forms[s] is Form.REAL else v for s, v in given.items()}
+            self._call(call)
+            self.given = given
 
     def _call(self, call: Call) -> Any:
         slots = [(self.number, parameter.name) for parameter in call.routine.parameters]

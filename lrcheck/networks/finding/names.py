@@ -21,12 +21,15 @@ class Words:
         return bool(self.pattern.search(words(name)))
 
 
+_INDEX = r"idx|ids?|ind|index|indices|indexes|ix|tokens?|words?$"
+_PADDING = rf"(pad|padding)(?!_({_INDEX}))"
 is_backward = Words(r"back_?(ward|prop|pass)[a-z]*|back|bwd|bw|bprop|bptt|vjp|pullback")
 is_derivative = Words(r"grad|grads|gradients?|der|deri[a-z]*|prime|diff|jac|jacobian|^d(?=_)|d$")
 is_forward = Words(r"(feed_?)?for?ward[a-z]*|fwd|fw|fprop|call|propagate|activate")
 is_prediction = Words(r"pred[a-z]*|hat|yhat|out|outputs?|probs?|scores?|logits?|a_?l|query|think")
 is_loss = Words(r"loss(es)?|cost|costs|objective|criterion|entropy|mse|nll|error|err|^j$")
 is_initialiser = Words(r"init[a-z]*|build|setup|create|make|compile|reset|get_initial")
+is_reset = Words(r"zero|reset|clear|flush")
 is_tool = Words(r"check[a-z]*|test|numeric[a-z]*|finite|clip|zero|plot|approx[a-z]*|norm$")
 is_rate = Words(r"lr|l_?rate|learn[a-z]*|eta|alpha|step_?size|^step$|^rate$|^epsilon$")
 is_number = Words(
@@ -37,15 +40,15 @@ is_penalty = Words(r"reg[a-z]*|lam[a-z]*|lmb?d?a?|l_2|l_1|decay|penalty")
 is_count = Words(r"epochs?|iter[a-z]*|steps|passes|n_?iters?|max_?iter|iters")
 is_size = Words(
     r"^[nmkd]$|^n(?=_)|num[a-z]*|size|dim|hidden|units|nodes|neurons|features|classes|channels"
-    r"|len|length|width|height|depth|filters|groups?|heads|[a-z]+nodes|seed|stride|pad|padding|pixels"
+    rf"|len|length|width|height|depth|filters|groups?|heads|[a-z]+nodes|seed|stride|{_PADDING}|pixels"
 )
 is_sizes = Words(r"sizes|dims|dimensions|shape|arch[a-z]*|structure|topology|widths|^layers$")
 is_groups = Words(r"groups?|heads?")
-is_padding = Words(r"pad|padding")
+is_padding = Words(_PADDING)
 is_stride = Words(r"strides?|^s$|dilation")
 is_window = Words(r"pool|^f$")
 is_label = Words(r"^(?!.*(pred|hat))(.*_)?(y|ys|t|labels?|targets?|true|truth|expected|actual)")
-is_index = Words(r"idx|ids?|ind|index|indices|indexes|ix|tokens?|words?$")
+is_index = Words(_INDEX)
 is_input = Words(r"x|xs|inputs?|data|images?|features|batch|a_prev")
 is_weight = Words(r"w[a-z]{0,2}|weights?|theta|syn[a-z]*|params?|parameters|kernels?|filters?|[uv]")
 is_bias = Words(r"b[a-z]?|bias|biases|beta|gamma")

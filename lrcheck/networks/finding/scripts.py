@@ -64,6 +64,14 @@ class Script:
         nodes = (n for s in setting for n in syntax.own_nodes(s) if isinstance(n, ast.Attribute))
         return any(n.attr == "T" and name in mentioned([n.value]) for n in nodes)
 
+    def touches(self, variables: set[str], ran: set[FunctionType]) -> bool:
+        """Whether it, or a function beside these and the constructors, may reset a variable."""
+        others = [r for r in self._routines if r.function not in ran and r.name != "__init__"]
+        statements = [s for r in others for s in syntax.statements(r.tree)]
+        statements += [s for _, top in self.top for s in (top, *syntax.statements(top))]
+        written = {name.rpartition(".")[2] for s in statements for name in syntax.writes(s)}
+        return bool(variables & written) or any(names.is_reset(r.name) for r in others)
+
     def trains(self, node: ast.AST) -> bool:
         """Whether it may update weights, itself or in what it calls."""
         nodes = list(ast.walk(node))

@@ -191,6 +191,8 @@ def _calling(
 ) -> Iterator[tuple[ast.AST, str, Any]]:
     if syntax.callee_name(call) in _TAKE_SIZES:
         yield from ((n, "size", None) for a in arguments for n in getattr(a, "elts", [a]))
+    if syntax.callee_name(call) in ("clip", "clamp", "minimum", "maximum"):
+        yield from ((getattr(a, "operand", a), "bound", None) for a in arguments)
     if syntax.callee_name(call) in ("dot", "matmul"):
         yield from ((argument, "array", None) for argument in arguments)
     if isinstance(function, ast.Attribute):

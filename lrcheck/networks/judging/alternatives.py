@@ -95,6 +95,8 @@ def _readings(failed: Trial, fixed: tuple[Slot, ...]) -> Iterator[tuple[Slot, Re
         is_input = slot in reading and not row.slopes.variable.is_weight
         if is_input and row.is_multiple and len(shape) > max(2, row.slopes.value.ndim):
             yield slot, {**reading, slot: replace(reading[slot], sizes=shape)}  # a Flatten's
+        if slot in reading and not shape and guesses.may_be_scalar(slot):
+            yield slot, {**reading, slot: replace(reading[slot], sizes=())}
     choices = {s: [a for a in guesses.of(s) if _is_plausible(s, a, failed)] for s in slots}
     turns = [(depth, slot, a) for slot in slots for depth, a in enumerate(choices[slot])]
     turns.sort(key=lambda turn: (_is_costly(turn[2], reading[turn[1]]), turn[0]))
@@ -190,7 +192,8 @@ def _hides(run: Run, first: Trial, narrows: bool) -> bool:
             is_widened = _free(run) < free  # to a bias for each example
         if slot in judged and old.form in VARIABLES and (new.form not in VARIABLES or is_widened):
             return True
-        if new.form in VARIABLES and _wide(old.sizes) and not _wide(new.sizes):
+        is_single = new.form in VARIABLES and _wide(old.sizes) and not _wide(new.sizes)
+        if is_single and not run.bench.guesses.may_be_scalar(slot):
             return True
     if len(run.upstream) < len(first.run.upstream) and (run.upstream or _is_layer(first.run)):
         return True

@@ -1,5 +1,6 @@
 """Pairs each claimed gradient with a variable, and compares it with one objective's slopes."""
 
+import math
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 
@@ -73,6 +74,7 @@ class Leeway:
     factor: float = 0.0  # the only one that is accepted, unless it is 0
     adds: bool = False  # every update of the file's adds what it is given
     counts: frozenset[int] = frozenset()  # of a loss's terms, whose mean is yet to be taken
+    rate: float = 0.0  # that it was given, which breaks a tie between the factors of its steps
 
 
 def compare(
@@ -87,7 +89,7 @@ def compare(
     gradients = [row for row in rows if row not in steps]
     decays = objective.kind not in (Kind.STATED, Kind.REPORTED)
     signs = (-1, 1) if objective.kind is Kind.UPSTREAM else (1,) if leeway.ascends else (-1,)
-    _fit(result, steps, signs, decays)
+    _fit(result, steps, signs, decays, leeway.rate)
     if leeway.factor:
         _apply(steps or gradients, leeway.factor, 0.0)
         _fit(result, gradients if steps else [], (1,), decays)
@@ -197,7 +199,9 @@ def _apply(rows: list[Row], factor: float, decay: float) -> int:
     return sum(row.is_right for row in rows)
 
 
-def _fit(result: Comparison, rows: list[Row], signs: tuple[int, ...], decays: bool) -> None:
+def _fit(
+    result: Comparison, rows: list[Row], signs: tuple[int, ...], decays: bool, rate: float = 0.0
+) -> None:
     """Judge these rows with the one factor, and the one weight decay, that suit most of them."""
     rows = sorted(rows, key=lambda row: row.slopes.value.size == 1)
     fits = [(1.0, 0.0)] if signs == (1,) else []
@@ -206,6 +210,7 @@ def _fit(result: Comparison, rows: list[Row], signs: tuple[int, ...], decays: bo
     fits += [fit for row in rows if decays and (fit := row.slopes.decayed(row.claim.value))]
     allowed = [fit for fit in fits if np.sign(fit[0]) in signs]
     allowed += [(-factor, decay) for factor, decay in fits if np.sign(factor) not in signs]
+    allowed.sort(key=lambda fit: not math.isclose(abs(fit[0]), rate, rel_tol=TOLERANCE))
     factor, decay = max(allowed, key=lambda fit: _apply(rows, *fit), default=(signs[0], 0.0))
     _apply(rows, factor, decay)
     if rows and decay:

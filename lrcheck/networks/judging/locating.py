@@ -69,7 +69,7 @@ def locate(failed: Trial) -> Blame:
         blame.above = None if above and _is_stray(above, forward, right) else above
         blame.prices |= dict.fromkeys([first.site.statement, *_called(first, failed, prices)], -2)
     strays = (v.site.statement for v in right if _is_stray(v, forward, right))
-    blame.prices |= {statement: -4 for statement in strays if prices[statement] <= 3}
+    blame.prices |= {statement: -6 for statement in strays if prices[statement] <= 3}
     is_explained = not backward or any(prices[value.site.statement] == 0 for value in backward)
     for site in (value.site for value in forward if value.key):
         is_loss = any(map(names.is_loss, (site.source.name, *syntax.writes(site.statement))))
@@ -91,6 +91,7 @@ def _with_factor(found: Comparison, right: list[Value]) -> Value | None:
     exact = (row for row in found.wrong if row.factor == 1)
     factors = [factor for row in exact if (factor := row.slopes.factor(row.claim.value))]
     feeding = (v for v in right if v.claims & given == wrong and _is_rescaled(v, right))
+    feeding = (value for value in feeding if _scales(value.site.statement))
     return next(
         (v for v in feeding if any(math.isclose(v.factor, f, rel_tol=1e-3) for f in factors)), None
     )
@@ -160,8 +161,9 @@ def _first_wrong(
         return shared[0]
     if not suspects and (scaled := priced(1)):
         plain = [value for value in scaled if not has_update(value.site.statement)] or scaled
-        last = [value for value in plain if _scales(value.site.statement)] or plain
-        return next((value for value in plain if _is_rescaled(value, right)), last[-1])
+        plain = [value for value in plain if _scales(value.site.statement)] or plain
+        last = scaled[-1] if all(value in right for value in plain) else plain[-1]
+        return next((value for value in plain if _is_rescaled(value, right)), last)
     suspects = suspects or [v for v in priced(2, 3, 5) if v not in right and _computes(v)]
     fed = [value for value in suspects if _above(value, right)]
     named = [v for v in suspects if names.is_gradient(v.name) or _named_for(v, forward)]

@@ -50,10 +50,7 @@ def mend(
     work: int,
     passed: Variations | None,
 ) -> Mend | None:
-    """The likeliest edit after which this trial passes, and others too.
-
-    One that mends only a part, or that makes the loss suit the gradient, is the last resort.
-    """
+    """The likeliest edit after which this trial passes, and others too."""
     run, bench = failed.run, failed.run.bench
     limit, partial = bench.work + work, None
     price = _crash_prices(run) if run.error else _prices(run, blame)
@@ -79,10 +76,9 @@ def mend(
     needed = _needed(run) if needs_witness else set()
     try:
         for edit, outcome in faults.search(bench.program, sources, failing, attempt, price=price):
-            if outcome == _WHOLE and edit.statement not in blame.forward:
+            if outcome == _WHOLE:
                 return Mend(edit, True)
-            partial = partial if partial and partial.is_whole else Mend(edit, outcome == _WHOLE)
-            limit = min(limit, bench.work + work // 3)
+            partial, limit = Mend(edit, False), min(limit, bench.work + work // 3)
     except _Spent:
         pass
     return partial

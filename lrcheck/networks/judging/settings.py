@@ -15,7 +15,7 @@ from lrcheck.networks.calling.arguments import (
     constant,
 )
 from lrcheck.networks.calling.bench import Everything
-from lrcheck.networks.calling.fresh import is_guard
+from lrcheck.networks.calling.fresh import TINY
 from lrcheck.networks.calling.runs import Run
 from lrcheck.networks.finding import names
 from lrcheck.networks.finding.plans import Role
@@ -30,7 +30,7 @@ _MOST = 12  # values that are tried in place of one None
 def turned(passed: Trial) -> Iterator[tuple[Slot, Iterator[Reading]]]:
     """Each setting, with the readings in which it has another value that the objective feels."""
     for slot in passed.run.reading:
-        if slot[0] >= 0 and (values := _values(passed.run, slot)):
+        if slot[0] >= 0 and (values := _values(passed, slot)):
             yield slot, _felt(passed, slot, values)
 
 
@@ -42,27 +42,38 @@ def is_told(run: Run, slot: Slot) -> bool:
     return is_linked or not is_apart or slot[-1] in plan.entry.mentions
 
 
-def _values(run: Run, slot: Slot) -> list[Argument]:
-    plan, argument = run.bench.plan, run.reading[slot]
-    value = getattr(argument.detail, "value", "")
-    if argument.form is Form.DEFAULT:
-        parameters = plan.calls[slot[0]].routine.parameters
-        value = next((p.default for p in parameters if p.name == slot[-1]), "")
+def _values(passed: Trial, slot: Slot) -> list[Argument]:
+    run, guesses = passed.run, passed.run.bench.guesses
+    plan, argument, name = run.bench.plan, run.reading[slot], str(slot[-1])
+    value = getattr(argument.detail, "value", ())
     if plan.roles[slot[0]] is Role.LOSS and not is_told(run, slot):
         return []  # the loss may serve another backward pass too
-    if argument.form is Form.INDEX and not argument.shape and run.upstream:
-        return [replace(argument, sizes=(SIZE, *argument.sizes))]  # so that one is repeated
-    if type(value) is float:
-        moved = math.copysign(_LOW if abs(value) > (_LOW + _HIGH) / 2 else _HIGH, value)
-        return [] if is_guard(str(slot[-1]), value) else [constant(moved)]
-    if type(value) is int and argument.form is Form.DEFAULT:
-        return [constant(value + 1), constant(value - 1)]
-    others = run.bench.guesses.of(slot) if value is None else []
+    if argument.form is Form.DEFAULT:
+        defaults = (p.default for p in plan.calls[slot[0]].routine.parameters if p.name == name)
+        value = next(defaults, ()) if guesses.of(slot)[1:] else ()
+    match value:
+        case None:
+            return _in_place_of_none(run, slot)
+        case bool() | str() if not any(v.is_weight for v in passed.survey.variables):
+            others = guesses.options(slot)
+            return [] if names.is_phase(name) else others if others[1:] else [constant("another")]
+        case int() if argument.form is Form.DEFAULT:
+            return [constant(value + 1), constant(value - 1)]
+        case float() if argument.form is Form.DEFAULT or abs(value) > TINY:
+            return [constant(math.copysign(_LOW if abs(value) > 1 / 2 else _HIGH, value))]
+    is_one = argument.form is Form.INDEX and not argument.shape and bool(run.upstream)
+    return [replace(argument, sizes=(SIZE, *argument.sizes))] * is_one  # so that one is repeated
+
+
+def _in_place_of_none(run: Run, slot: Slot) -> list[Argument]:
+    others, name = run.bench.guesses.of(slot), str(slot[-1])
     numbers = [a for a in others if type(getattr(a.detail, "value", None)) is float]
     arrays = sorted((a for a in others if a.form in ARRAYS and a.shape), key=lambda a: len(a.shape))
     if not run.upstream:  # the weights of a loss's terms are data
         arrays = [replace(a, form=Form.TARGET) if a.form in VARIABLES else a for a in arrays]
-    return (numbers if names.is_number(str(slot[-1])) else arrays + numbers)[:_MOST]
+    if names.is_index(name):
+        return [constant(SIZE - 1)]  # which every array of indices holds
+    return (numbers if names.is_number(name) else arrays + numbers)[:_MOST]
 
 
 def _felt(passed: Trial, slot: Slot, values: list[Argument]) -> Iterator[Reading]:

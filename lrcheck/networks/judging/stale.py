@@ -1,5 +1,6 @@
 """Finds steps that go wrong by what an earlier step left: a new weight, or an old gradient."""
 
+import ast
 import itertools
 import math
 from dataclasses import dataclass, replace
@@ -11,6 +12,7 @@ from lrcheck.networks.calling.bench import Everything
 from lrcheck.networks.calling.runs import Change, Run
 from lrcheck.networks.calling.state import Path, label
 from lrcheck.networks.finding.functions import mentioned
+from lrcheck.networks.finding.plans import Role
 from lrcheck.networks.judging.claims import Given, claims
 from lrcheck.networks.judging.comparisons import Comparison
 from lrcheck.networks.judging.variables import Variable
@@ -33,25 +35,55 @@ def old_gradient(held: Run) -> Stale | None:
     window = held.reading[WINDOW].detail.value
     reading = {**held.reading, WINDOW: constant(replace(window, is_short=False))}
     run = Run(held.bench, reading, replace(held.setting, kept=Everything(), turns=2))
-    first = max(run.changes, key=lambda change: change.old.size, default=None)
-    later = (c for c in run.changes if first and (c.path, c.site) == (first.path, first.site))
-    second = next((change for change in later if change is not first), None)
-    if not (
-        first and first.site and second and first.new.shape == second.new.shape == first.old.shape
-    ):
+    for first in sorted(_firsts(run).values(), key=lambda change: -change.old.size):
+        later = (c for c in run.changes if (c.path, c.site) == (first.path, first.site))
+        second = next((change for change in later if change is not first), None)
+        if first.site and second and (site := _total(run, first, second)):
+            if window.loop is None and _may_be_reset(run, syntax.writes(site.statement)):
+                return None
+            seen = f"each step of `{label(first.path)}` takes the one before it again"
+            got, due = "the sum of the gradients so far", "the new gradient alone is due"
+            return Stale(seen, site, got, due)
+    return None
+
+
+def _total(run: Run, first: Change, second: Change) -> Site | None:
+    """The statement that adds up the gradients, if the second step holds the first."""
+    if not first.new.shape == second.new.shape == first.old.shape:
         return None
     step, added = first.new - first.old, second.new - first.new
     values = list(run.values.items())
     rates = {key[0]: _ratio(step, value) for key, value in values[: first.time]}
-    new = (
-        (rates.get(key[0]), _ratio(added, value)) for key, value in values[first.time : second.time]
-    )
+    between = values[first.time : second.time]
+    new = ((rates.get(key[0]), _ratio(added, value)) for key, value in between)
     if not any(a and b and math.isclose(a, b) for a, b in [(1.0, _ratio(added, step)), *new]):
         return None
-    seen = f"each step of `{label(first.path)}` takes the one before it again"
-    return Stale(
-        seen, first.site, "the sum of the gradients so far", "the new gradient alone is due"
-    )
+    sums = (k[0] for k, v in between if isinstance(k[0], Site) and _ratio(step + added, v))
+    return next((site for site in sums if isinstance(site.node, ast.AugAssign)), first.site)
+
+
+def old_cache(fresh: Run, found: Comparison) -> bool:
+    """Whether an earlier forward pass changes a gradient, although it leaves the output as it is."""
+    plan = fresh.bench.plan
+    if not plan.entry.owner or plan.roles[plan.start] is not Role.FORWARD:
+        return False
+    run = Run(fresh.bench, fresh.reading, replace(fresh.setting, rehearses=True))
+    if run.error or found.objective.value(run) != found.objective.value(fresh):
+        return False
+    variables = [row.slopes.variable for row in found.rows]
+    new, old = ({c.path: c.value.tobytes() for c in claims(r, variables)} for r in (run, fresh))
+    is_other = any(new.get(row.claim.path) != old.get(row.claim.path) for row in found.rows)
+    forward = syntax.statements(plan.calls[plan.start].routine.tree)
+    kept = {name for statement in forward for name in syntax.writes(statement) if "." in name}
+    late = (site.statement for site, number in fresh.ran.items() if number > plan.start)
+    return is_other and not (_may_be_reset(run, kept) or any(kept & syntax.writes(s) for s in late))
+
+
+def _may_be_reset(run: Run, variables: set[str]) -> bool:
+    """Whether code that a caller may run between two calls can reach any of these."""
+    start = run.bench.plan.start
+    ran = {site.source.function for site, number in run.ran.items() if number >= start}
+    return run.bench.script.touches({name.rpartition(".")[2] for name in variables}, ran)
 
 
 def _ratio(array: Array, other: Array) -> float:

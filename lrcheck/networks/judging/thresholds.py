@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from lrcheck.networks.calling.bench import Setting
+from lrcheck.networks.calling.fresh import FARTHEST, TINY
 from lrcheck.networks.calling.runs import Run
 from lrcheck.networks.finding import names
 from lrcheck.networks.finding.functions import mentioned
@@ -17,9 +18,7 @@ from lrcheck.networks.finding.plans import Role
 from lrcheck.program import Site, Watcher, syntax
 
 _CUTS = ("clip", "clamp", "minimum", "maximum", "min", "max")
-_FARTHEST = 8  # a larger threshold guards against overflow, and a gradient may ignore it
 _FAR = 1e8  # times a bound: beyond any gradient at our sizes
-_GUARD = 1e-3  # so does one that keeps a value this far from 0 or 1
 
 
 @dataclass
@@ -48,7 +47,7 @@ class Thresholds(Watcher):
         clips = {site for site in late if self._seen[site].size not in shared}
         self.clips = {site: self._seen[site] for site in clips - run.bench.lifted}
         self.clipped = {site for site, clip in self.clips.items() if clip.is_met}
-        self._kept = {s: t for s, t in self._seen.items() if s not in clips and t.size <= _FARTHEST}
+        self._kept = {s: t for s, t in self._seen.items() if s not in clips and t.size <= FARTHEST}
         self.sides = {site: threshold.sides for site, threshold in self._kept.items()}
 
     @property
@@ -74,7 +73,7 @@ class Thresholds(Watcher):
         bounds = [
             abs(float(a.item())) for a in arrays.values() if a.size == 1 and a.dtype != object
         ]
-        is_guard = any(0 < abs(t - round(t)) < _GUARD for t in bounds)
+        is_guard = any(0 < abs(t - round(t)) < TINY for t in bounds)
         if values.dtype.kind != "f" or not bounds or is_guard:
             return
         if isinstance(node, ast.Call) and syntax.callee_name(node) in ("abs", "absolute", "fabs"):

@@ -49,7 +49,7 @@ class Trial:
         found = self.comparison
         if not found:
             return (0,)
-        right = len(found.rows) - len(found.wrong)
+        right = sum(row.is_right and row.slopes.value.size > 1 for row in found.rows)
         return 1, self.passes, bool(self.stale), bool(found.rows), found.support, right
 
     @property
@@ -128,7 +128,9 @@ class Trial:
         terms = objective.terms.values() if is_stated and (is_loss or has_labels(self.run)) else ()
         counts = frozenset(n for term in terms for n in (*term.shape, term.size))
         ascends = objective.kind in (Kind.STATED, Kind.REPORTED) and objective.value(self.run) < 0
-        leeway = replace(self.leeway, scales=scales, counts=counts)
+        rates = (v for slot, v in self.run.given.items() if names.is_rate(str(slot[-1])))
+        rate = next((rate for rate in rates if type(rate) is float), 0.0)
+        leeway = replace(self.leeway, scales=scales, counts=counts, rate=rate)
         result = compare(objective, slopes, found, leeway)
         if ascends and not result.passes:
             rising = compare(objective, slopes, found, replace(leeway, ascends=True))
@@ -176,8 +178,7 @@ def trial(
     result.comparison, result.fits_another = result.decide(run)
     if result.comparison and result.comparison.passes and run.changes and not like:
         result.stale = new_weight(run, found.variables, result.comparison)
-        if Role.TRAIN in bench.plan.roles and not result.stale:
-            result.stale = old_gradient(run)
+        result.stale = result.stale or old_gradient(run)
     return result
 
 

@@ -14,6 +14,7 @@ from lrcheck.networks.calling.state import Path, label
 from lrcheck.networks.finding import names
 from lrcheck.networks.finding.functions import has_update
 from lrcheck.networks.finding.plans import Role
+from lrcheck.networks.judging.objectives import result_name
 from lrcheck.program import Site
 
 _NUDGE = 0.05  # large enough to flip a comparison now and then, so that its use shows
@@ -53,11 +54,11 @@ class Survey:
 
 def survey(bench: Bench, reading: Reading) -> Survey:
     """Nudges each leaf of the state in turn, to see whether the forward pass uses it."""
-    setting = Setting(tracked=None, changing=None, holds=False, kept=Everything())
+    setting = Setting(tracked=None, changing=None, holds=False, kept=Everything(), collects=True)
     base = Run(bench, reading, setting)
     other = Run(bench, reading, Setting(seed=1, draws=0, tracked=None, calls=bench.plan.start + 1))
     first: dict[Path, Change] = {change.path: change for change in base.changes[::-1]}
-    variables, random = [], []
+    variables, random, claimed = [], [], _claimed(base)
     constants = (getattr(argument.detail, "value", None) for argument in reading.values())
     numbers = {value for value in constants if type(value) is float and value}
     for path, value in base.start.items():
@@ -71,9 +72,11 @@ def survey(bench: Bench, reading: Reading) -> Survey:
         is_made = path[0] in ("self", "made") and value.ndim > 0 and not is_data
         is_weight = is_stepped or is_named or (is_made and Role.TRAIN not in bench.plan.roles)
         is_input = Role.TRAIN not in bench.plan.roles and (is_given or (is_data and value.ndim > 0))
-        if forms & {*LABELS, Form.SIZE} or not (is_weight or is_input):
+        is_claimed = not value.ndim and names.flat(label(path)) in claimed
+        if forms & {*LABELS, Form.SIZE} or not (is_weight or is_input or is_claimed):
             continue
-        if not (value.ndim or is_stepped) and (forms == {Form.CONSTANT} or float(value) in numbers):
+        is_number = not (value.ndim or is_stepped or is_claimed)
+        if is_number and (forms == {Form.CONSTANT} or float(value) in numbers):
             continue  # a setting
         if is_data and not (is_given or is_stepped) and np.array_equal(value, value.round()):
             continue  # labels that the constructor has encoded
@@ -84,6 +87,16 @@ def survey(bench: Bench, reading: Reading) -> Survey:
             variables.append(Variable(path, is_weight, is_named, is_added, next(given, path)))
             random += [path] * (is_weight and not is_given and (is_stepped or not is_data))
     return Survey(variables, _holding(bench, reading, variables, random, first))
+
+
+def _claimed(run: Run) -> set[str]:
+    """The single numbers by which the backward pass names a gradient, as `dalpha` does."""
+    found = [str(path[-1]) for path, value in run.stored.items() if not value.ndim]
+    for (number, path), value in run.values.items():
+        is_late = not isinstance(number, Site) and run.bench.plan.roles[number] is Role.BACKWARD
+        found += [result_name(run, number, path)] if is_late and not value.ndim else []
+    slopes = filter(names.is_gradient, found)
+    return {stem for name in slopes for stem in names.variable_stems(name) - {names.flat(name)}}
 
 
 def _holding(

@@ -285,6 +285,7 @@ class Variations:
             else:
                 if failed:
                     is_told = settings.is_told(failed[0].run, slot) and not self.reading[slot].sizes
+                    is_told &= self.reading[slot] not in self.bench.guesses.options(slot)
                     return Failure(failed[0], not is_told or bool(failed[0].leeway.factor))
         return None
 

@@ -10,6 +10,7 @@ from lrcheck.networks.calling.runs import Run
 from lrcheck.networks.finding import names
 from lrcheck.networks.finding.functions import mentioned
 from lrcheck.networks.finding.plans import Plan, Role
+from lrcheck.networks.judging import settings
 from lrcheck.networks.judging.alternatives import is_normalised
 from lrcheck.networks.judging.claims import Claim, Given
 from lrcheck.networks.judging.locating import Blame
@@ -103,15 +104,17 @@ def _is_said(claim: Claim, plan: Plan) -> bool:
 
 
 def _has_fixed_rates(failed: Trial) -> bool:
-    """Whether each wrong step is the same multiple of its gradient at other values."""
+    """Whether each step is the same multiple of its gradient at other values and settings."""
     run = failed.run
     if is_normalised(run.bench.plan):
         return True
-    found = (t.comparison for t in (failed, trial(run.bench, run.reading, run.setting.seed + 1)))
-    first, second = (
+    turned = (next(readings, None) for _, readings in settings.turned(failed))
+    others = (trial(run.bench, r, run.setting.seed + 1) for r in (run.reading, *turned) if r)
+    found = (t.comparison for t in (failed, *others))
+    first, *rest = (
         {r.claim.path: r.slopes.factor(r.claim.value) for r in c.rows} if c else {} for c in found
     )
-    pairs = ((factor, second.get(path)) for path, factor in first.items())
+    pairs = ((factor, other.get(path)) for other in rest for path, factor in first.items())
     return all(math.isclose(a, b, rel_tol=APPROXIMATE) for a, b in pairs if a and b)
 
 

@@ -98,6 +98,8 @@ class _Examination:
         ]
         failed = ledger.failed.values()
         is_seen = any((j.is_doubtful and not j.is_linear) or _is_no_regression(j) for j in failed)
+        passes = (j.run for j in ledger.judged if j.passed and not j.is_linear)
+        is_seen |= any(run.upstream or run.bench.plan.has_products for run in passes)
         is_seen &= bool(found) and found[0].status is Status.UNCHECKED
         covered = ledger.covered(self.terms.settled)
         bases = [j.passed.base for j in ledger.judged if j.passed and j.run.changes]

@@ -2,12 +2,14 @@
 
 import ast
 import itertools
+from collections import defaultdict
 from collections.abc import Collection, Container, Iterable, Iterator
 from types import FunctionType
 
 from lrcheck.networks import verdicts
 from lrcheck.networks.calling.arguments import BY_SCORES, Form, softmax_axes
 from lrcheck.networks.calling.bench import Everything
+from lrcheck.networks.calling.state import Path
 from lrcheck.networks.finding import names, plans
 from lrcheck.networks.finding.functions import Routine, reached
 from lrcheck.networks.finding.scripts import Script
@@ -228,15 +230,22 @@ def _layer(passed: Trial) -> object:
 
 
 def _is_out_of_order(passed: Trial) -> bool:
-    """Whether results that only their place tells apart are by inputs in other places."""
-    rows = passed.comparison.rows if passed.comparison else []
-    rows = [r for r in rows if r.claim.is_expression or not r.claim.name]
-    rows = [r for r in rows if r.slopes.variable.path[0] == "given"]
-    if passed.run.bench.plan.has_products or len({row.slopes.value.shape for row in rows}) > 1:
-        return False  # a weight's gradient may come first or last
-    rows.sort(key=lambda row: passed.survey.variables.index(row.slopes.variable))
-    places = [row.claim.path for row in rows if row.claim.given is Given.RETURNED]
-    return places != sorted(places, key=str)
+    """Whether results that only their place tells apart are by variables in other places.
+
+    A weight's gradient may come first or last, so only the like are compared.
+    """
+    assert passed.comparison
+    places: dict[object, list[Path]] = defaultdict(list)
+    order, has_products = passed.survey.variables.index, passed.run.bench.plan.has_products
+    for row in sorted(passed.comparison.rows, key=lambda row: order(row.slopes.variable)):
+        claim, variable = row.claim, row.slopes.variable
+        is_said = claim.is_keyed or variable.stem in names.variable_stems(claim.name)
+        if claim.given is Given.RETURNED and not passed.run.changes:
+            if isinstance(variable.path[-1], int) and claim.indices:
+                places[variable.path[:-1]].append(claim.path)
+            elif variable.path[0] == "given" and (claim.is_expression or not is_said):
+                places[has_products and variable.is_weight, claim.value.shape].append(claim.path)
+    return any(paths != sorted(paths, key=str) for paths in places.values())
 
 
 def _is_whole_softmax(judgement: Judgement) -> bool:

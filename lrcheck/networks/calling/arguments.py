@@ -1,6 +1,7 @@
 """Descriptions of arguments, and the arrays that they stand for."""
 
 import functools
+import re
 import zlib
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
@@ -23,6 +24,7 @@ WINDOW: Slot = (-3, "window")
 ONE_ENTRY, BY_SCORES = (1,), (1, 1)
 
 SIZE = 3  # every size starts here: the least at which a batch norm's output is not just ±1
+TINY, FARTHEST = 1e-3, 8  # a bound beyond these guards against a division by 0 or an overflow
 _SPREAD = 0.7  # keeps sigmoids and tanh of a few such terms far from flat
 _SHIFT = 0.15  # a positive mean, so that few ReLUs are dead
 
@@ -72,6 +74,11 @@ class Constant:
         self.value = value
 
 
+def is_tiny(name: str, value: object) -> bool:
+    """Whether it is an `eps`, which a gradient may rightly ignore."""
+    return isinstance(value, float) and 0 < value < TINY and bool(re.search("eps|tol|delta", name))
+
+
 def constant(value: object) -> Argument:
     return Argument(Form.CONSTANT, detail=Constant(value))
 
@@ -89,6 +96,7 @@ class Entries(dict[Any, Any]):
 
     def get(self, key: Any, *default: Any) -> Any:
         is_option = not default or names.is_stride(key) or names.is_padding(key)
+        is_option = is_option or (names.is_number(key) and not is_tiny(key, default[0]))
         return self[key] if key in self or is_option else default[0]
 
 

@@ -10,6 +10,7 @@ from lrcheck.networks.calling import arguments
 from lrcheck.networks.calling.arguments import GLOBAL, Array, Entries, Form, Reading, Slot
 from lrcheck.networks.calling.bench import Bench, Key, Setting
 from lrcheck.networks.calling.stand_ins import StandIn
+from lrcheck.networks.finding import names
 
 ENTRIES = 400  # of an array: drawing this many costs about as much as a statement
 _UPSTREAM = 0.3  # small, so that gradients stay below the bounds at which people clip them
@@ -61,7 +62,11 @@ class Builder:
         path = () if part is None and not isinstance(result, tuple) else (part or 0,)
         shape = self.values[number, path].shape
         slope = _UPSTREAM * arguments.noise(shape, slot, self.setting.seed)
-        slope = slope if shape or self.bench.plan.rule else np.ones(())
+        plan = self.bench.plan
+        is_last = plan.has_loss or any(names.is_label(name) for _, name in plan.slots)
+        slope = (
+            np.ones(()) if is_last and not (shape or plan.rule) else slope
+        )  # a loss may ignore it
         if argument.sizes == arguments.ONE_ENTRY:
             slope = slope * (np.arange(slope.size).reshape(shape) == 1)
         self.upstream[number, path] = slope

@@ -22,8 +22,12 @@ def directions(bench: Bench, reading: Reading) -> list[Direction]:
     unit = max((argument.sizes[0] for argument in groups), default=1)  # the groups must divide them
     declared = ({p: unit * n for p, n in d.items()} for d in _declared_directions(reading))
     found = [d for d in declared if _works(bench, grown(reading, [(d, 1)]))]
+    options = []
     for position in all_positions(reading):
-        alone = {position: 1 if names.is_option(str(position[0][-1])) else unit}
+        alone = {position: unit}
+        if names.is_option(str(position[0][-1])):  # it may run only once the input is larger
+            alone = {position: 1}
+            options.append(alone)
         if not any(position in direction for direction in found):
             found += filter(None, [_direction(bench, reading, alone)])
         if is_spatial(alone, reading) and not any({*d} == {position} for d in found):
@@ -36,7 +40,8 @@ def directions(bench: Bench, reading: Reading) -> list[Direction]:
     tied = {position for direction in found if len(direction) > 1 for position in direction}
     # Indices that may reach further while no table grows are offset, as labels from 1 are.
     tied |= {(slot, len(a.shape)) for slot, a in reading.items() if a.form is Form.INDEX}
-    return [d for d in found if len(d) > 1 or not tied & {*d} or is_spatial(d, reading)]
+    found = [d for d in found if len(d) > 1 or not tied & {*d} or is_spatial(d, reading)]
+    return found + [option for option in options if option not in found]
 
 
 def _with_labels(bench: Bench, reading: Reading, found: list[Direction]) -> list[Direction]:

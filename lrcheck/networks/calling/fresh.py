@@ -6,7 +6,7 @@ import itertools
 import re
 from collections.abc import Iterator
 
-from lrcheck.networks.calling.arguments import SIZE, Argument, Form, constant
+from lrcheck.networks.calling.arguments import FARTHEST, SIZE, Argument, Form, constant, is_tiny
 from lrcheck.networks.finding import names
 from lrcheck.networks.finding.functions import mentioned
 from lrcheck.networks.finding.plans import Plan, Role
@@ -15,7 +15,6 @@ from lrcheck.networks.finding.usage import Usage, Usages, has_one_output
 EMPTY = inspect.Parameter.empty
 _RATE, _STRENGTH, _SHARE = 0.1, 0.3, 0.7  # large enough to show, and none equal to another or to ½
 _GUARD = 1e-8  # an `eps` stays tiny: a gradient may rightly ignore it
-TINY, FARTHEST = 1e-3, 8  # a bound beyond these guards against a division by 0 or an overflow
 _COLUMN, _ROW = (SIZE, 1), (1, SIZE)
 DEPTH = 4  # three layers of weights, so that a loop over the hidden ones takes two turns
 _MANY = 100  # of epochs, for code that reports at each tenth of them
@@ -78,8 +77,9 @@ class Fresh:
         """Whether it keeps a value from 0 or from overflow, so that a gradient may ignore it."""
         tests = (node for node in self.plan.entry.nodes if isinstance(node, ast.Compare))
         is_heeded = any(name in mentioned(ast.walk(test)) for test in tests)
-        is_tiny = 0 < size < TINY and bool(re.search("eps|tol|delta", name))
-        return is_tiny or (size > FARTHEST and usage.uses == {"bound"} and not is_heeded)
+        return is_tiny(name, size) or (
+            size > FARTHEST and usage.uses == {"bound"} and not is_heeded
+        )
 
     def is_scalar(self, name: str, usage: Usage, default: object = EMPTY) -> bool:
         kinds = (names.is_number, names.is_size, names.is_count, names.is_stride, names.is_window)
@@ -158,6 +158,8 @@ class Fresh:
         if names.is_weight(name) or names.is_label(name):
             return self._has_vector()
         is_input = names.is_input(name) or names.is_prediction(name) or "prev" in name
+        if "vector" in usage.uses and not is_input:
+            return True
         is_input |= len(name) < 3 or any(name == slot[1] for slot in self.plan.slots[:1])
         return (names.is_number(name) and len(name) > 1) or (
             self.has_gradient(name) and not (usage.uses or is_input)
@@ -206,11 +208,11 @@ def _sizes(name: str, lengths: list[int]) -> Iterator[Argument]:
 def _numbers(
     name: str, usage: Usage, default: object, sets_up: bool, is_layer: bool
 ) -> Iterator[Argument]:
-    is_tiny = default is EMPTY and re.fullmatch("eps|tol.*", name)
+    is_guard = default is EMPTY and re.fullmatch("eps|tol.*", name)
     is_share = re.search("keep|^p$|^delta$", name)  # about half of the residuals are below it
     value = _RATE if names.is_rate(name) else _SHARE if is_share else _STRENGTH
     value *= -1 if isinstance(default, int | float) and default < 0 else 1  # as a lower bound is
-    real = constant(_GUARD if is_tiny else value)
+    real = constant(_GUARD if is_guard else value)
     yield from [constant(_MANY)] * names.is_truncation(name)  # a sequence must not be longer
     size = 1 if names.is_padding(name) or names.is_stride(name) else SIZE
     size = default if names.is_padding(name) and type(default) is int else size

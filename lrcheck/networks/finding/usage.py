@@ -14,6 +14,7 @@ from lrcheck.networks.finding.functions import Routine, mentioned
 from lrcheck.program import syntax
 
 _TAKE_SIZES = ("range", "xrange", "zeros", "ones", "empty", "randn", "rand", "eye", "identity")
+_AS_COLUMN = r"\(?:(, (None|np\.newaxis))+\)?"
 _Name = tuple[object, str]  # a variable in its routine, or an attribute or a key in any
 
 
@@ -163,7 +164,8 @@ def _lookups(routine: Routine, node: ast.AST) -> Iterator[tuple[ast.AST, str, An
             tables = [table, *(n.value for n in stores if syntax.variable(n.targets[0]) == name)]
             texts = [_text(k) for found in tables for k in getattr(found, "keys", ()) if k]
             shared = routine.function.__globals__.get(name)
-            texts += [k for k in shared if callable(shared[k])] if type(shared) is dict else []
+            entries = shared.items() if type(shared) is dict else ()
+            texts += [k for k, entry in entries if callable(entry) or type(entry) is tuple]
             yield from ((key, "text", text) for text in texts if text and isinstance(text, str))
 
 
@@ -180,6 +182,7 @@ def _indexing(holder: ast.expr, index: ast.expr) -> Iterator[tuple[ast.AST, str,
         yield holder, "mapping", None
         return
     yield holder, "axes", sum(ast.unparse(p) not in ("None", "np.newaxis", "...") for p in parts)
+    yield from [(holder, "vector", None)] * bool(re.fullmatch(_AS_COLUMN, ast.unparse(index)))
     for part in parts:
         yield part, "index", None
         if isinstance(part, ast.Subscript):

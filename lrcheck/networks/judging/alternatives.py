@@ -59,7 +59,7 @@ def best(first: Trial, narrows: bool = False, fixed: tuple[Slot, ...] = ()) -> T
         seen.append(run.reading)
         other = trial(bench, run.reading)
         is_fair = not any(hides(other, first) for hides in (_ignores_loss, flattens, _rescales))
-        is_fair &= is_misshapen(first) or not is_misshapen(other)
+        is_fair &= is_misshapen(found) or not is_misshapen(other)
         is_fair &= not other.passes or (is_steady(other) and not _spreads(run, first.run))
         is_fitter = narrows and is_misshapen(found) and other.comparison and not is_misshapen(other)
         forms = [r.get(slot, constant(0)).form for r in (found.run.reading, run.reading)]
@@ -95,7 +95,7 @@ def _readings(failed: Trial, fixed: tuple[Slot, ...]) -> Iterator[tuple[Slot, Re
         is_input = slot in reading and not row.slopes.variable.is_weight
         if is_input and row.is_multiple and len(shape) > max(2, row.slopes.value.ndim):
             yield slot, {**reading, slot: replace(reading[slot], sizes=shape)}  # a Flatten's
-        if slot in reading and not shape and guesses.may_be_scalar(slot):
+        if slot in reading and not shape and _may_be_scalar(slot, failed):
             yield slot, {**reading, slot: replace(reading[slot], sizes=())}
     choices = {s: [a for a in guesses.of(s) if _is_plausible(s, a, failed)] for s in slots}
     turns = [(depth, slot, a) for slot in slots for depth, a in enumerate(choices[slot])]
@@ -103,6 +103,14 @@ def _readings(failed: Trial, fixed: tuple[Slot, ...]) -> Iterator[tuple[Slot, Re
     for _, slot, argument in turns:
         alike = [s for s in slots if _is_sibling(s, slot) and reading[s] == reading[slot]]
         yield slot, {**reading, **dict.fromkeys(alike, argument)}
+
+
+def _may_be_scalar(slot: Slot, failed: Trial) -> bool:
+    """Whether it is named as a number is, or is added to outputs that have one entry each."""
+    reading = failed.run.reading
+    is_added = any(v.is_added and v.path[1] == slot for v in failed.survey.variables)
+    ranks = {len(argument.sizes) for argument in reading.values() if argument.form in LABELS}
+    return (is_added and ranks == {1}) or failed.run.bench.guesses.may_be_scalar(slot)
 
 
 def _is_costly(new: Argument, old: Argument) -> bool:
@@ -193,7 +201,7 @@ def _hides(run: Run, first: Trial, narrows: bool) -> bool:
         if slot in judged and old.form in VARIABLES and (new.form not in VARIABLES or is_widened):
             return True
         is_single = new.form in VARIABLES and _wide(old.sizes) and not _wide(new.sizes)
-        if is_single and not run.bench.guesses.may_be_scalar(slot):
+        if is_single and not _may_be_scalar(slot, first):
             return True
     if len(run.upstream) < len(first.run.upstream) and (run.upstream or _is_layer(first.run)):
         return True

@@ -154,7 +154,8 @@ def _first_wrong(
     suspects = [value for value in priced(0) if value not in right]
     suspects = [value for value in suspects if _computes(value)] or suspects
     suspects = [value for value in suspects if not value.is_recomputed] or suspects
-    if priced(1) and all(has_update(v.site.statement) or not _computes(v) for v in suspects):
+    is_scaled = any(value not in right or _is_rescaled(value, right) for value in priced(1))
+    if is_scaled and all(has_update(v.site.statement) or not _computes(v) for v in suspects):
         suspects = []  # a new weight is no derivative, and yet it need not be at fault
     shared = [v for v in priced(3) if _is_rescaled(v, right) and abs(v.factor) % 1 > 1e-3]
     if not suspects and shared and not priced(1):
@@ -162,8 +163,7 @@ def _first_wrong(
     if not suspects and (scaled := priced(1)):
         plain = [value for value in scaled if not has_update(value.site.statement)] or scaled
         plain = [value for value in plain if _scales(value.site.statement)] or plain
-        last = scaled[-1] if all(value in right for value in plain) else plain[-1]
-        return next((value for value in plain if _is_rescaled(value, right)), last)
+        return next((value for value in plain if _is_rescaled(value, right)), plain[-1])
     suspects = suspects or [v for v in priced(2, 3, 5) if v not in right and _computes(v)]
     fed = [value for value in suspects if _above(value, right)]
     named = [v for v in suspects if names.is_gradient(v.name) or _named_for(v, forward)]
@@ -173,7 +173,8 @@ def _first_wrong(
         first = next((v for v in sources if _is_misnamed(v, forward, backward)), first)
     above = first and _above(first, right)
     is_misnamed = above and above in priced(3) and _is_misnamed(above, forward, backward)
-    return above if is_misnamed else first
+    is_partial = first and prices[first.site.statement] == 5  # a step is missing above it
+    return above if is_misnamed or (is_partial and above in priced(3)) else first
 
 
 def _above(value: Value, right: list[Value]) -> Value | None:

@@ -7,6 +7,7 @@ from dataclasses import replace
 from lrcheck.networks.calling.arguments import (
     ARRAYS,
     SIZE,
+    TINY,
     VARIABLES,
     Argument,
     Form,
@@ -15,7 +16,6 @@ from lrcheck.networks.calling.arguments import (
     constant,
 )
 from lrcheck.networks.calling.bench import Everything
-from lrcheck.networks.calling.fresh import TINY
 from lrcheck.networks.calling.runs import Run
 from lrcheck.networks.finding import names
 from lrcheck.networks.finding.plans import Role

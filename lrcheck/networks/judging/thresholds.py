@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
+from lrcheck.networks.calling.arguments import FARTHEST, TINY
 from lrcheck.networks.calling.bench import Setting
-from lrcheck.networks.calling.fresh import FARTHEST, TINY
 from lrcheck.networks.calling.runs import Run
 from lrcheck.networks.finding import names
 from lrcheck.networks.finding.functions import mentioned

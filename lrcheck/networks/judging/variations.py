@@ -256,7 +256,8 @@ class Variations:
                 is_due &= not (run.error and option.form is Form.WRITTEN)  # no class for this place
                 value = getattr(option.detail, "value", "softmax")  # which may leave it to a loss
                 is_flag = value != "softmax" and option != self.reading[slot]
-                is_flag &= bool(run.upstream) and not names.is_phase(str(slot[-1]))
+                is_flag &= bool(run.upstream) or names.is_activation(str(slot[-1]))
+                is_flag &= not names.is_phase(str(slot[-1]))
                 if (is_due or is_flag) and (found := self._mode(run, slot)):
                     found.needs_mend |= not is_due
                     return found

@@ -57,7 +57,7 @@ class Fresh:
         numbers = list(_numbers(name, usage, default, sets_up, self.plan.entry.takes_upstream))
         is_scalar = self.is_scalar(name, usage, default) or (sets_up and is_other)
         is_sizes = names.is_sizes(name) or (is_scalar and usage.lengths)
-        if is_sizes and not is_array and not isinstance(default, int):
+        if is_sizes and not (is_array or "side" in usage.uses or isinstance(default, int)):
             yield from _sizes(name, usage.lengths[::-1] or [DEPTH])
         if is_scalar and not is_array and not usage.least_rank:
             yield from numbers + list(self.arrays(name, usage))[:2] * (default is EMPTY)
@@ -86,7 +86,7 @@ class Fresh:
         if name == "p" and default is EMPTY and self.plan.has_loss and not self.plan.has_products:
             return False  # probabilities, and no rate of dropout
         is_strength = name == "beta" and not any("gamma" in r.mentions for r in self.plan.reach)
-        is_shown = "size" in usage.uses or isinstance(default, int | float)
+        is_shown = bool({"size", "side"} & usage.uses) or isinstance(default, int | float)
         is_shown |= "scales" in usage.uses and not (
             self._is_label(name) or self.plan.entry.takes_upstream
         )

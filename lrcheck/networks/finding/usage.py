@@ -194,6 +194,9 @@ def _calling(
 ) -> Iterator[tuple[ast.AST, str, Any]]:
     if syntax.callee_name(call) in _TAKE_SIZES:
         yield from ((n, "size", None) for a in arguments for n in getattr(a, "elts", [a]))
+    if syntax.callee_name(call) in _TAKE_SIZES or ".random." in ast.unparse(function):
+        shapes = (*arguments, *(keyword.value for keyword in call.keywords))
+        yield from ((n, "side", None) for shape in shapes for n in getattr(shape, "elts", ()))
     if syntax.callee_name(call) in ("clip", "clamp", "minimum", "maximum"):
         yield from ((getattr(a, "operand", a), "bound", None) for a in arguments)
     if syntax.callee_name(call) in ("dot", "matmul"):

@@ -18,7 +18,7 @@ from lrcheck.networks.calling.readings import (
 from lrcheck.networks.calling.runs import Run
 from lrcheck.networks.finding import names
 from lrcheck.networks.finding.functions import has_update
-from lrcheck.networks.finding.plans import Role
+from lrcheck.networks.finding.plans import Role, gives_both
 from lrcheck.networks.judging import alternatives, mending
 from lrcheck.networks.judging.intentions import intention
 from lrcheck.networks.judging.locating import Blame, locate, worst_entry
@@ -161,6 +161,8 @@ def _accusation(result: Judgement, failure: Failure, terms: Terms) -> Accusation
         is_judged = None  # a regression with no loss of its own is judged by its family
     if found and not failed.has_known_loss:
         is_judged = None
+    if found and gives_both(failed.run.bench.plan.entry) and not failed.has_own_loss:
+        is_judged = None  # the loss that it returns is no number, so the shapes are ours
     has_weights = any(variable.is_weight for variable in failed.survey.variables)
     is_fitted = has_weights and (failed.run.changes or has_labels(failed.run))
     if found and not (found.objective.kind in OWN or found.support or is_fitted or is_varied):

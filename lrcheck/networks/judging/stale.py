@@ -63,7 +63,7 @@ def _total(run: Run, first: Change, second: Change) -> Site | None:
 
 
 def old_cache(fresh: Run, found: Comparison) -> bool:
-    """Whether an earlier forward pass changes a gradient, although it leaves the output as it is."""
+    """Whether an earlier forward pass changes a gradient, and leaves the output as it is."""
     plan = fresh.bench.plan
     if not plan.entry.owner or plan.roles[plan.start] is not Role.FORWARD:
         return False

@@ -254,7 +254,8 @@ class _Finder:
                 return 2, ratio, _shared(entry, routine)
             is_whole = names.is_backward(entry.name) or entry.transposes > 1
             is_whole &= not (stem and entry.takes_upstream and not entry.owner)
-            return (float(is_whole and (is_forward or names.is_prediction(routine.name))), ratio)
+            is_said = is_forward or names.is_prediction(routine.name)
+            return (is_whole * (1 if is_said else _feeds(routine, entry) / 2), ratio)
 
         peers = [r for r in self.peers(entry) if not is_named(r) and not gives_both(r)]
         best = max(peers, key=likeness, default=None)
@@ -326,6 +327,12 @@ def gives_both(routine: Routine) -> bool:
         second = routine.returns[1]
         return not (names.is_cache(second) or names.is_prediction(second) or "acc" in second)
     return bool(slopes) and any(names.is_loss(n) or n in ("", "f", "L", "value") for n in rest)
+
+
+def _feeds(routine: Routine, entry: Routine) -> bool:
+    """Whether it multiplies by weights, and keeps a value that a layer's backward pass reads."""
+    is_kept = bool(entry.mentions & {*routine.stores}) and routine.name != "__init__"
+    return is_kept and entry.takes_upstream and routine.products > 0 and not routine.updates
 
 
 def _shared(first: Routine, second: Routine) -> int:

@@ -300,7 +300,7 @@ def _ignores_loss(other: Trial, first: Trial) -> bool:
     is_another |= kind not in alike and bool(alike or is_stated)
     if kind not in OWN and not other.passes and mine.kind is Kind.STATED:
         return is_another
-    return is_another and not other.has_own_loss
+    return is_another and not any(objective.kind in OWN for objective in other.measured)
 
 
 def without_penalties(reading: Reading) -> Reading | None:

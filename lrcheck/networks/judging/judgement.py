@@ -161,7 +161,9 @@ def _accusation(result: Judgement, failure: Failure, terms: Terms) -> Accusation
         is_judged = None  # a regression with no loss of its own is judged by its family
     if found and not failed.has_known_loss:
         is_judged = None
-    if found and gives_both(failed.run.bench.plan.entry) and not failed.has_own_loss:
+    plan = failed.run.bench.plan
+    is_together = plan.roles[plan.start] is Role.BACKWARD and gives_both(plan.entry)
+    if found and is_together and all(o.kind is not Kind.STATED for o in failed.measured):
         is_judged = None  # the loss that it returns is no number, so the shapes are ours
     has_weights = any(variable.is_weight for variable in failed.survey.variables)
     is_fitted = has_weights and (failed.run.changes or has_labels(failed.run))
@@ -181,7 +183,7 @@ def _accusation(result: Judgement, failure: Failure, terms: Terms) -> Accusation
         return _doubt(result, failed)
     blame = locate(failed) if found else Blame()
     is_witnessed = not (failure.needs_mend or narrow) and has_witness(failed, blame, is_varied)
-    is_witnessed &= not (result.is_linear and Role.TRAIN in failed.run.bench.plan.roles)
+    is_witnessed &= not (result.is_linear and Role.TRAIN in plan.roles)
     work = mending.WORK // (8 if narrow or (error and not is_varied) else 1)
     mend = mending.mend(failed, blame, terms.settled, not is_witnessed, work, result.passed)
     if (mend and (is_witnessed or mend.is_whole or not narrow)) or is_witnessed:

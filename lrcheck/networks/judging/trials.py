@@ -59,10 +59,6 @@ class Trial:
         own = self.comparison.objective
         return own.kind is not Kind.REPORTED or bool(self.kinds(own)) or _is_named_loss(own)
 
-    @property
-    def has_own_loss(self) -> bool:
-        return any(objective.kind in OWN for objective in self.measured)
-
     @cached_property
     def leeway(self) -> Leeway:
         run, pinned = self.run, self.run.bench.pinned

@@ -72,7 +72,9 @@ def survey(bench: Bench, reading: Reading) -> Survey:
         is_made = path[0] in ("self", "made") and value.ndim > 0 and not is_data
         is_weight = is_stepped or is_named or (is_made and Role.TRAIN not in bench.plan.roles)
         is_input = Role.TRAIN not in bench.plan.roles and (is_given or (is_data and value.ndim > 0))
-        is_claimed = not value.ndim and names.flat(label(path)) in claimed
+        is_claimed = (names.flat(label(path)), value.shape) in claimed and (
+            is_named or not value.ndim
+        )
         if forms & {*LABELS, Form.SIZE} or not (is_weight or is_input or is_claimed):
             continue
         is_number = not (value.ndim or is_stepped or is_claimed)
@@ -81,7 +83,8 @@ def survey(bench: Bench, reading: Reading) -> Survey:
         if is_data and not (is_given or is_stepped) and np.array_equal(value, value.round()):
             continue  # labels that the constructor has encoded
         is_argument = is_given and not bench.plan.updates and path[0] == "given"
-        if uses := _uses(base, path, first.get(path)) or [ast.Pass()] * is_argument:
+        is_due = is_argument or (is_claimed and is_made)  # it may multiply what starts at 0
+        if uses := _uses(base, path, first.get(path)) or [ast.Pass()] * is_due:
             is_added = isinstance(getattr(uses[0], "op", None), ast.Add | ast.Sub)
             given = (alias for alias in aliases if alias[0] == "given" and path[0] == "made")
             variables.append(Variable(path, is_weight, is_named, is_added, next(given, path)))
@@ -89,14 +92,18 @@ def survey(bench: Bench, reading: Reading) -> Survey:
     return Survey(variables, _holding(bench, reading, variables, random, first))
 
 
-def _claimed(run: Run) -> set[str]:
-    """The single numbers by which the backward pass names a gradient, as `dalpha` does."""
-    found = [str(path[-1]) for path, value in run.stored.items() if not value.ndim]
+def _claimed(run: Run) -> set[tuple[str, tuple[int, ...]]]:
+    """The names and shapes of what the backward pass names a gradient by, as `dalpha` does."""
+    found = [(str(path[-1]), value.shape) for path, value in run.stored.items()]
     for (number, path), value in run.values.items():
-        is_late = not isinstance(number, Site) and run.bench.plan.roles[number] is Role.BACKWARD
-        found += [result_name(run, number, path)] if is_late and not value.ndim else []
-    slopes = filter(names.is_gradient, found)
-    return {stem for name in slopes for stem in names.variable_stems(name) - {names.flat(name)}}
+        if not isinstance(number, Site) and run.bench.plan.roles[number] is Role.BACKWARD:
+            found.append((result_name(run, number, path), value.shape))
+    return {
+        (stem, shape)
+        for name, shape in found
+        for stem in names.variable_stems(name) - {names.flat(name)}
+        if names.is_gradient(name)
+    }
 
 
 def _holding(

@@ -89,6 +89,8 @@ def survey(bench: Bench, reading: Reading) -> Survey:
             given = (alias for alias in aliases if alias[0] == "given" and path[0] == "made")
             variables.append(Variable(path, is_weight, is_named, is_added, next(given, path)))
             random += [path] * (is_weight and not is_given and (is_stepped or not is_data))
+        elif is_made and not bench.plan.updates and _is_carried(base, first.get(path)):
+            random.append(path)
     return Survey(variables, _holding(bench, reading, variables, random, first))
 
 
@@ -152,6 +154,13 @@ def _is_step(run: Run, change: Change) -> bool:
     ]
     moved = change.new[change.new != change.old] if change.new.shape == change.old.shape else None
     return any(_same(v, change.new) or (moved is not None and _same(v, moved)) for v in sums)
+
+
+def _is_carried(run: Run, change: Change | None) -> bool:
+    """Whether the forward pass replaces all of a state of zeros, as a recurrent cell does."""
+    if not change or run.bench.plan.roles[change.number] is not Role.FORWARD:
+        return False
+    return bool(change.new.all() and not change.old.any())
 
 
 def _same(first: Array, second: Array) -> bool:

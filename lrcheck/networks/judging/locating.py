@@ -57,7 +57,9 @@ def locate(failed: Trial) -> Blame:
     blame.graph = graph(failed.comparison, forward, backward)
     blame.rescaled = _rescaled(failed.comparison, right)
     first = blame.rescaled or _with_factor(failed.comparison, right)
-    first = first or _first_wrong(prices, forward, backward)
+    first = first or _first_wrong(
+        prices, forward, backward, failed.comparison.objective.kind in objectives.OWN
+    )
     if (other := _unlike_forward(failed, indices)) and not blame.rescaled:
         blame.site = other
         blame.prices[other.statement] = -2
@@ -145,8 +147,10 @@ def _unlike_forward(failed: Trial, indices: list[Site]) -> Site | None:
 
 
 def _first_wrong(
-    prices: dict[ast.stmt, int], forward: list[Value], backward: list[Value]
+    prices: dict[ast.stmt, int], forward: list[Value], backward: list[Value], is_own: bool
 ) -> Value | None:
+    """Unless the loss `is_own`, a step that seems to be missing may belong to no loss of theirs."""
+
     def priced(*wanted: int) -> list[Value]:
         return [value for value in backward if prices[value.site.statement] in wanted]
 
@@ -173,7 +177,7 @@ def _first_wrong(
         first = next((v for v in sources if _is_misnamed(v, forward, backward)), first)
     above = first and _above(first, right)
     is_misnamed = above and above in priced(3) and _is_misnamed(above, forward, backward)
-    is_partial = first and prices[first.site.statement] == 5  # a step is missing above it
+    is_partial = is_own and first and prices[first.site.statement] == 5  # a step is missing above
     return above if is_misnamed or (is_partial and above in priced(3)) else first
 
 

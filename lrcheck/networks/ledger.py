@@ -2,18 +2,21 @@
 
 import ast
 import itertools
+from collections import defaultdict
 from collections.abc import Collection, Container, Iterable, Iterator
 from types import FunctionType
 
 from lrcheck.networks import verdicts
 from lrcheck.networks.calling.arguments import BY_SCORES, Form, softmax_axes
 from lrcheck.networks.calling.bench import Everything
+from lrcheck.networks.calling.state import Path
 from lrcheck.networks.finding import names, plans
 from lrcheck.networks.finding.functions import Routine, reached
 from lrcheck.networks.finding.scripts import Script
 from lrcheck.networks.judging.claims import Given
 from lrcheck.networks.judging.judgement import Judgement
-from lrcheck.networks.judging.objectives import OWN
+from lrcheck.networks.judging.objectives import OWN, Kind
+from lrcheck.networks.judging.stale import old_cache
 from lrcheck.networks.judging.tracing import unjudged
 from lrcheck.networks.judging.trials import Trial
 from lrcheck.networks.judging.variations import lines
@@ -54,6 +57,16 @@ class Ledger:
         found = [j.passed.base.comparison for j in self.judged if j.passed and has_run(j, entry)]
         return bool(found) and all(c and c.objective.kind not in OWN for c in found)
 
+    def ignores_loss(self, judgement: Judgement) -> bool:
+        """Whether it passes on another loss, after it failed on the one that the file states."""
+        failed = self.failed.get(judgement.run.bench.plan.entry)
+        old = failed and failed.doubt and failed.doubt.comparison
+        new = judgement.passed and judgement.passed.base.comparison
+        if not (old and new) or any(row.remark for row in old.rows):
+            return False
+        kind = old.objective.kind
+        return bool(old.wrong) and kind in OWN and new.objective.kind not in (kind, Kind.STATED)
+
     def is_inherited(self, entry: Routine) -> bool:
         """Whether another class has had this method judged, around other methods of its own."""
         entries = (judgement.run.bench.plan.entry for judgement in self.judged)
@@ -89,6 +102,8 @@ class Ledger:
             if routine.function in self.known:
                 if (missing := self.missing(routine)) and routine.is_evident:
                     yield verdicts.unchecked(routine.title, f"line {missing[0][1]} never ran")
+                elif failed and failed.was_right:
+                    yield verdicts.unchecked(routine.title, verdicts.why_unchecked(failed))
             elif self._is_owed(routine, failed) or self._chains(routine, slopes):
                 why = verdicts.why_unchecked(failed) if failed else self._why_unreached(routine)
                 yield verdicts.unchecked(routine.title, why)
@@ -118,6 +133,8 @@ class Ledger:
                 return "it is the gradient by the scores, and no softmax here leaves that to it"
         for slot in (s for s, argument in run.reading.items() if argument.form is Form.SYMMETRIC):
             return f"it is right only if `{slot[-1]}` is symmetric"
+        if old_cache(run, passed.comparison):
+            return "after a second forward pass, it uses what the first one left"
         if _is_out_of_order(passed):
             return "it gives the gradients in another order than it takes the inputs"
         if weight := self._weight_without_gradient(passed):
@@ -129,17 +146,14 @@ class Ledger:
         return next((f"{claim.label} was not judged" for claim in unjudged(passed)), "")
 
     def _weight_without_gradient(self, passed: Trial) -> str:
-        """A weight of a layer, if no pass of its class gave the gradient by any of them."""
+        """A weight of a layer, if no pass through it gave the gradient by any of them."""
         assert passed.comparison
-        owner = passed.run.bench.plan.entry.owner
         bases = (j.passed.base for j in self.judged if j.passed)
-        found = (t.comparison for t in bases if t.run.bench.plan.entry.owner is owner)
+        found = (t.comparison for t in bases if _layer(t) == _layer(passed))
         if any(row.slopes.variable.is_weight for c in found if c for row in c.rows):
             return ""
         live = (s.variable for s in passed.measured[passed.comparison.objective] if not s.is_flat)
-        own = (
-            v for v in live if v.is_named and v.path[0] == "self" and passed.run.start[v.path].ndim
-        )
+        own = (v for v in live if v.is_named and passed.run.start[v.path].ndim)
         return next((variable.label for variable in own if passed.run.upstream), "")
 
     def _is_owed(self, routine: Routine, failed: Judgement | None) -> bool:
@@ -209,16 +223,29 @@ class Ledger:
         return bool(routine.mentions & _SOLVERS or (is_fitting and has_products))
 
 
+def _layer(passed: Trial) -> object:
+    """Its class, or else its forward pass."""
+    plan = passed.run.bench.plan
+    return plan.entry.owner or plan.calls[plan.start].routine.function
+
+
 def _is_out_of_order(passed: Trial) -> bool:
-    """Whether results that only their place tells apart are by inputs in other places."""
-    rows = passed.comparison.rows if passed.comparison else []
-    rows = [r for r in rows if r.claim.is_expression or not r.claim.name]
-    rows = [r for r in rows if r.slopes.variable.path[0] == "given"]
-    if passed.run.bench.plan.has_products or len({row.slopes.value.shape for row in rows}) > 1:
-        return False  # a weight's gradient may come first or last
-    rows.sort(key=lambda row: passed.survey.variables.index(row.slopes.variable))
-    places = [row.claim.path for row in rows if row.claim.given is Given.RETURNED]
-    return places != sorted(places, key=str)
+    """Whether results that only their place tells apart are by variables in other places.
+
+    A weight's gradient may come first or last, so only the like are compared.
+    """
+    assert passed.comparison
+    places: dict[object, list[Path]] = defaultdict(list)
+    order, has_products = passed.survey.variables.index, passed.run.bench.plan.has_products
+    for row in sorted(passed.comparison.rows, key=lambda row: order(row.slopes.variable)):
+        claim, variable = row.claim, row.slopes.variable
+        is_said = claim.is_keyed or variable.stem in names.variable_stems(claim.name)
+        if claim.given is Given.RETURNED and not passed.run.changes:
+            if isinstance(variable.path[-1], int) and claim.indices:
+                places[variable.path[:-1]].append(claim.path)
+            elif variable.path[0] == "given" and (claim.is_expression or not is_said):
+                places[has_products and variable.is_weight, claim.value.shape].append(claim.path)
+    return any(paths != sorted(paths, key=str) for paths in places.values())
 
 
 def _is_whole_softmax(judgement: Judgement) -> bool:

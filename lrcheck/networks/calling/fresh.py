@@ -6,8 +6,9 @@ import itertools
 import re
 from collections.abc import Iterator
 
-from lrcheck.networks.calling.arguments import SIZE, Argument, Form, constant
+from lrcheck.networks.calling.arguments import FARTHEST, SIZE, Argument, Form, constant, is_tiny
 from lrcheck.networks.finding import names
+from lrcheck.networks.finding.functions import mentioned
 from lrcheck.networks.finding.plans import Plan, Role
 from lrcheck.networks.finding.usage import Usage, Usages, has_one_output
 
@@ -32,6 +33,9 @@ class Fresh:
         if isinstance(default, bool) or usage.texts or isinstance(default, str):
             yield from _settings(name, usage, default)
             return
+        if isinstance(default, int | float) and self._is_guard(name, usage, abs(default)):
+            yield Argument(Form.DEFAULT)
+            return
         if names.is_activation(name) and sets_up and not usage.uses & {"called", "object"}:
             yield from _for_each_layer(self._usages.texts) if name.endswith(("s", "list")) else ()
         if isinstance(default, tuple) and (names.is_option(name) or "kernel" in name):
@@ -51,9 +55,9 @@ class Fresh:
         is_other = not (names.is_input(name) or names.is_weight(name) or names.is_bias(name))
         is_other &= not names.is_label(name)
         numbers = list(_numbers(name, usage, default, sets_up, self.plan.entry.takes_upstream))
-        is_scalar = self._is_scalar(name, usage, default) or (sets_up and is_other)
+        is_scalar = self.is_scalar(name, usage, default) or (sets_up and is_other)
         is_sizes = names.is_sizes(name) or (is_scalar and usage.lengths)
-        if is_sizes and not is_array and not isinstance(default, int):
+        if is_sizes and not (is_array or "side" in usage.uses or isinstance(default, int)):
             yield from _sizes(name, usage.lengths[::-1] or [DEPTH])
         if is_scalar and not is_array and not usage.least_rank:
             yield from numbers + list(self.arrays(name, usage))[:2] * (default is EMPTY)
@@ -69,12 +73,20 @@ class Fresh:
         if default is EMPTY and not is_array and is_other:
             yield from (Argument(Form.MAPPING), Argument(Form.PAIRS, (SIZE,)), constant(None))
 
-    def _is_scalar(self, name: str, usage: Usage, default: object) -> bool:
+    def _is_guard(self, name: str, usage: Usage, size: float) -> bool:
+        """Whether it keeps a value from 0 or from overflow, so that a gradient may ignore it."""
+        tests = (node for node in self.plan.entry.nodes if isinstance(node, ast.Compare))
+        is_heeded = any(name in mentioned(ast.walk(test)) for test in tests)
+        return is_tiny(name, size) or (
+            size > FARTHEST and usage.uses == {"bound"} and not is_heeded
+        )
+
+    def is_scalar(self, name: str, usage: Usage, default: object = EMPTY) -> bool:
         kinds = (names.is_number, names.is_size, names.is_count, names.is_stride, names.is_window)
         if name == "p" and default is EMPTY and self.plan.has_loss and not self.plan.has_products:
             return False  # probabilities, and no rate of dropout
         is_strength = name == "beta" and not any("gamma" in r.mentions for r in self.plan.reach)
-        is_shown = "size" in usage.uses or isinstance(default, int | float)
+        is_shown = bool({"size", "side"} & usage.uses) or isinstance(default, int | float)
         is_shown |= "scales" in usage.uses and not (
             self._is_label(name) or self.plan.entry.takes_upstream
         )
@@ -146,6 +158,8 @@ class Fresh:
         if names.is_weight(name) or names.is_label(name):
             return self._has_vector()
         is_input = names.is_input(name) or names.is_prediction(name) or "prev" in name
+        if "vector" in usage.uses and not is_input:
+            return True
         is_input |= len(name) < 3 or any(name == slot[1] for slot in self.plan.slots[:1])
         return (names.is_number(name) and len(name) > 1) or (
             self.has_gradient(name) and not (usage.uses or is_input)
@@ -194,11 +208,11 @@ def _sizes(name: str, lengths: list[int]) -> Iterator[Argument]:
 def _numbers(
     name: str, usage: Usage, default: object, sets_up: bool, is_layer: bool
 ) -> Iterator[Argument]:
-    is_tiny = isinstance(default, float) and 0 < default < 1e-3 and re.search("eps|tol|delta", name)
-    is_tiny = is_tiny or (default is EMPTY and re.fullmatch("eps|tol.*", name))
+    is_guard = default is EMPTY and re.fullmatch("eps|tol.*", name)
     is_share = re.search("keep|^p$|^delta$", name)  # about half of the residuals are below it
     value = _RATE if names.is_rate(name) else _SHARE if is_share else _STRENGTH
-    real = constant((_GUARD if default is EMPTY else default) if is_tiny else value)
+    value *= -1 if isinstance(default, int | float) and default < 0 else 1  # as a lower bound is
+    real = constant(_GUARD if is_guard else value)
     yield from [constant(_MANY)] * names.is_truncation(name)  # a sequence must not be longer
     size = 1 if names.is_padding(name) or names.is_stride(name) else SIZE
     size = default if names.is_padding(name) and type(default) is int else size

@@ -14,6 +14,7 @@ from lrcheck.networks.finding.functions import (
     has_update,
     is_update,
     mentioned,
+    moves_weights,
     of_member,
     reached,
 )
@@ -47,8 +48,9 @@ class Script:
         self.blocks = [self.top, *([(file, s) for s in _flat(body)] for file, body in files)]
         self._before: dict[Routine, list[ast.stmt]] = {}
         nodes = [node for _, statement in self.top for node in ast.walk(statement)]
-        updates = list(filter(is_update, [*nodes, *(n for r in everything for n in r.nodes)]))
-        self.has_updates = bool(updates)
+        nodes += [node for r in everything if not names.is_forward(r.name) for node in r.nodes]
+        updates = list(filter(is_update, nodes))
+        self.has_updates = any(moves_weights(n) for n in nodes if isinstance(n, ast.stmt))
         signs = (type(node) for update in updates for node in ast.walk(update))
         self.adds = self.has_updates and not {ast.Sub, ast.USub} & {
             *signs
@@ -61,6 +63,14 @@ class Script:
         setting = (s for s in statements if any(map(names.is_weight, syntax.writes(s))))
         nodes = (n for s in setting for n in syntax.own_nodes(s) if isinstance(n, ast.Attribute))
         return any(n.attr == "T" and name in mentioned([n.value]) for n in nodes)
+
+    def touches(self, variables: set[str], ran: set[FunctionType]) -> bool:
+        """Whether it, or a function beside these and the constructors, may reset a variable."""
+        others = [r for r in self._routines if r.function not in ran and r.name != "__init__"]
+        statements = [s for r in others for s in syntax.statements(r.tree)]
+        statements += [s for _, top in self.top for s in (top, *syntax.statements(top))]
+        written = {name.rpartition(".")[2] for s in statements for name in syntax.writes(s)}
+        return bool(variables & written) or any(names.is_reset(r.name) for r in others)
 
     def trains(self, node: ast.AST) -> bool:
         """Whether it may update weights, itself or in what it calls."""

@@ -58,8 +58,8 @@ def best(first: Trial, narrows: bool = False, fixed: tuple[Slot, ...] = ()) -> T
             continue
         seen.append(run.reading)
         other = trial(bench, run.reading)
-        is_fair = not (_ignores_loss(other, first) or _flattens(other, first))
-        is_fair &= is_misshapen(first) or not is_misshapen(other)
+        is_fair = not any(hides(other, first) for hides in (_ignores_loss, flattens, _rescales))
+        is_fair &= is_misshapen(found) or not is_misshapen(other)
         is_fair &= not other.passes or (is_steady(other) and not _spreads(run, first.run))
         is_fitter = narrows and is_misshapen(found) and other.comparison and not is_misshapen(other)
         forms = [r.get(slot, constant(0)).form for r in (found.run.reading, run.reading)]
@@ -95,12 +95,22 @@ def _readings(failed: Trial, fixed: tuple[Slot, ...]) -> Iterator[tuple[Slot, Re
         is_input = slot in reading and not row.slopes.variable.is_weight
         if is_input and row.is_multiple and len(shape) > max(2, row.slopes.value.ndim):
             yield slot, {**reading, slot: replace(reading[slot], sizes=shape)}  # a Flatten's
+        if slot in reading and not shape and _may_be_scalar(slot, failed):
+            yield slot, {**reading, slot: replace(reading[slot], sizes=())}
     choices = {s: [a for a in guesses.of(s) if _is_plausible(s, a, failed)] for s in slots}
     turns = [(depth, slot, a) for slot in slots for depth, a in enumerate(choices[slot])]
     turns.sort(key=lambda turn: (_is_costly(turn[2], reading[turn[1]]), turn[0]))
     for _, slot, argument in turns:
         alike = [s for s in slots if _is_sibling(s, slot) and reading[s] == reading[slot]]
         yield slot, {**reading, **dict.fromkeys(alike, argument)}
+
+
+def _may_be_scalar(slot: Slot, failed: Trial) -> bool:
+    """Whether it is named as a number is, or is added to outputs that have one entry each."""
+    reading = failed.run.reading
+    is_added = any(v.is_added and v.path[1] == slot for v in failed.survey.variables)
+    ranks = {len(argument.sizes) for argument in reading.values() if argument.form in LABELS}
+    return (is_added and ranks == {1}) or failed.run.bench.guesses.may_be_scalar(slot)
 
 
 def _is_costly(new: Argument, old: Argument) -> bool:
@@ -190,7 +200,8 @@ def _hides(run: Run, first: Trial, narrows: bool) -> bool:
             is_widened = _free(run) < free  # to a bias for each example
         if slot in judged and old.form in VARIABLES and (new.form not in VARIABLES or is_widened):
             return True
-        if new.form in VARIABLES and _wide(old.sizes) and not _wide(new.sizes):
+        is_single = new.form in VARIABLES and _wide(old.sizes) and not _wide(new.sizes)
+        if is_single and not _may_be_scalar(slot, first):
             return True
     if len(run.upstream) < len(first.run.upstream) and (run.upstream or _is_layer(first.run)):
         return True
@@ -234,11 +245,22 @@ def broadcasts(run: Run, before: Run) -> bool:
     return any(_wide(new[key].shape) < _wide(old[key].shape) for key in new.keys() & old)
 
 
-def _flattens(other: Trial, first: Trial) -> bool:
+def _rescales(other: Trial, first: Trial) -> bool:
+    """Whether it needs a factor, although some gradient of the file's own loss was exact."""
+    if not (other.comparison and other.passes and first.comparison):
+        return False
+    exact = (r for r in first.comparison.rows if r.is_right and r.is_multiple and r.factor == 1)
+    is_own = first.comparison.objective.kind in OWN
+    return is_own and any(exact) and all(abs(r.factor - 1) > _STEADY for r in other.comparison.rows)
+
+
+def flattens(other: Trial, first: Trial) -> bool:
     """Whether a gradient that was wrong has nothing left to be wrong about, or is out of sight."""
     if not (other.comparison and first.comparison):
         return False
     flat = {s.variable.path for s in other.measured[other.comparison.objective] if s.is_flat}
+    if any(r.slopes.variable.path in flat and not r.slopes.is_flat for r in first.comparison.rows):
+        return True
     live = [row for row in other.comparison.rows if not row.slopes.is_flat]
     paths = {path for row in live for path in (row.claim.path, row.slopes.variable.path)}
     kept = {row.slopes.variable.path for row in other.comparison.rows}
@@ -248,9 +270,7 @@ def _flattens(other: Trial, first: Trial) -> bool:
     return any(
         not paths & {row.claim.path, row.slopes.variable.path}
         for row in first.comparison.wrong
-        if row.claim.given is Given.STEP
-        or names.is_gradient(row.claim.name)
-        or row.slopes.variable.path in flat
+        if row.claim.given is Given.STEP or names.is_gradient(row.claim.name)
         if not row.slopes.is_flat
     )
 

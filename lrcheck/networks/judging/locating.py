@@ -57,7 +57,9 @@ def locate(failed: Trial) -> Blame:
     blame.graph = graph(failed.comparison, forward, backward)
     blame.rescaled = _rescaled(failed.comparison, right)
     first = blame.rescaled or _with_factor(failed.comparison, right)
-    first = first or _first_wrong(prices, forward, backward)
+    first = first or _first_wrong(
+        prices, forward, backward, failed.comparison.objective.kind in objectives.OWN
+    )
     if (other := _unlike_forward(failed, indices)) and not blame.rescaled:
         blame.site = other
         blame.prices[other.statement] = -2
@@ -65,8 +67,11 @@ def locate(failed: Trial) -> Blame:
         blame.site = indices[-1]
     elif first:
         blame.first, blame.site, blame.due = first, first.site, _named_for(first, forward)
-        blame.above = _above(first, right)
+        above = _above(first, right)
+        blame.above = None if above and _is_stray(above, forward, right) else above
         blame.prices |= dict.fromkeys([first.site.statement, *_called(first, failed, prices)], -2)
+    strays = (v.site.statement for v in right if _is_stray(v, forward, right))
+    blame.prices |= {statement: -6 for statement in strays if prices[statement] <= 3}
     is_explained = not backward or any(prices[value.site.statement] == 0 for value in backward)
     for site in (value.site for value in forward if value.key):
         is_loss = any(map(names.is_loss, (site.source.name, *syntax.writes(site.statement))))
@@ -88,6 +93,7 @@ def _with_factor(found: Comparison, right: list[Value]) -> Value | None:
     exact = (row for row in found.wrong if row.factor == 1)
     factors = [factor for row in exact if (factor := row.slopes.factor(row.claim.value))]
     feeding = (v for v in right if v.claims & given == wrong and _is_rescaled(v, right))
+    feeding = (value for value in feeding if _scales(value.site.statement))
     return next(
         (v for v in feeding if any(math.isclose(v.factor, f, rel_tol=1e-3) for f in factors)), None
     )
@@ -113,12 +119,17 @@ def _shared_indices(
         if site.node not in prices and isinstance(site.node, ast.Assign):
             claims = set().union(*(reached[site.source, n] for n in syntax.writes(site.node)))
             is_sum = any(isinstance(n, ast.BinOp | ast.Compare) for n in ast.walk(site.node))
+            is_sum |= _is_one_size(site.node.value)
             parts = getattr(site.node.value, "elts", [site.node.value])
             is_sum |= all(isinstance(p, ast.Name) and not names.is_cache(p.id) for p in parts)
             found += [site] * (is_sum and bool(wrong) and claims == wrong)
         for name in syntax.reads(syntax.own_nodes(site.node)):
             reached[site.source, name] |= claims
     return found[::-1]
+
+
+def _is_one_size(node: ast.expr) -> bool:
+    return isinstance(node, ast.Subscript) and getattr(node.value, "attr", "") == "shape"
 
 
 def _unlike_forward(failed: Trial, indices: list[Site]) -> Site | None:
@@ -136,8 +147,10 @@ def _unlike_forward(failed: Trial, indices: list[Site]) -> Site | None:
 
 
 def _first_wrong(
-    prices: dict[ast.stmt, int], forward: list[Value], backward: list[Value]
+    prices: dict[ast.stmt, int], forward: list[Value], backward: list[Value], is_own: bool
 ) -> Value | None:
+    """Unless the loss `is_own`, a step that seems to be missing may belong to no loss of theirs."""
+
     def priced(*wanted: int) -> list[Value]:
         return [value for value in backward if prices[value.site.statement] in wanted]
 
@@ -145,21 +158,27 @@ def _first_wrong(
     suspects = [value for value in priced(0) if value not in right]
     suspects = [value for value in suspects if _computes(value)] or suspects
     suspects = [value for value in suspects if not value.is_recomputed] or suspects
-    if priced(1) and all(has_update(v.site.statement) or not _computes(v) for v in suspects):
+    is_scaled = any(value not in right or _is_rescaled(value, right) for value in priced(1))
+    if is_scaled and all(has_update(v.site.statement) or not _computes(v) for v in suspects):
         suspects = []  # a new weight is no derivative, and yet it need not be at fault
     shared = [v for v in priced(3) if _is_rescaled(v, right) and abs(v.factor) % 1 > 1e-3]
     if not suspects and shared and not priced(1):
         return shared[0]
     if not suspects and (scaled := priced(1)):
         plain = [value for value in scaled if not has_update(value.site.statement)] or scaled
+        plain = [value for value in plain if _scales(value.site.statement)] or plain
         return next((value for value in plain if _is_rescaled(value, right)), plain[-1])
     suspects = suspects or [v for v in priced(2, 3, 5) if v not in right and _computes(v)]
     fed = [value for value in suspects if _above(value, right)]
     named = [v for v in suspects if names.is_gradient(v.name) or _named_for(v, forward)]
     first = next(iter([v for v in fed if v in named] or fed or named or suspects), None)
+    if first and not _named_for(first, forward):  # as a vector that only joins the gradients
+        sources = (v for v in named if first.key in v.reaches and _named_for(v, forward))
+        first = next((v for v in sources if _is_misnamed(v, forward, backward)), first)
     above = first and _above(first, right)
     is_misnamed = above and above in priced(3) and _is_misnamed(above, forward, backward)
-    return above if is_misnamed else first
+    is_partial = is_own and first and prices[first.site.statement] == 5  # a step is missing above
+    return above if is_misnamed or (is_partial and above in priced(3)) else first
 
 
 def _above(value: Value, right: list[Value]) -> Value | None:
@@ -178,6 +197,19 @@ def _is_rescaled(value: Value, right: list[Value]) -> bool:
     above = _above(value, right)
     is_same = math.isclose(value.factor, above.factor if above else 1.0, rel_tol=1e-3)
     return bool(value.factor) and not is_same and not math.isclose(value.factor, 1, rel_tol=1e-3)
+
+
+def _is_stray(value: Value, forward: list[Value], right: list[Value]) -> bool:
+    """Whether it takes on a factor, although its name says that it is this very derivative."""
+    is_named = _named_for(value, forward) and _above(value, right)
+    return bool(is_named) and _is_rescaled(value, right)
+
+
+def _scales(statement: ast.stmt) -> bool:
+    """Whether it may bring in a factor, other than through an index."""
+    nodes = syntax.own_nodes(statement)
+    indices = {n for part in nodes if isinstance(part, ast.Subscript) for n in ast.walk(part.slice)}
+    return any(isinstance(n, ast.BinOp | ast.Call) for n in nodes if n not in indices)
 
 
 def _is_misnamed(value: Value, forward: list[Value], backward: list[Value]) -> bool:

@@ -126,7 +126,8 @@ def _outcome(failed: Trial, is_first: bool, edit: Edit, may_move: bool) -> int:
         is_first &= bool(found and found.objective.value(run) == found.objective.value(old))
         return _PART * bool(is_first and found and _is_better(again.comparison, found))
     variations = Variations(again)
-    return 0 if variations.at(variations.distinct(), old.setting.seed + 2) else _WHOLE
+    failure = variations.at(variations.distinct(), old.setting.seed + 2)
+    return 0 if failure or variations.settings() else _WHOLE
 
 
 def _keeps_terms(edit: Edit) -> bool:

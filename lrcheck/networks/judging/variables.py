@@ -14,6 +14,7 @@ from lrcheck.networks.calling.state import Path, label
 from lrcheck.networks.finding import names
 from lrcheck.networks.finding.functions import has_update
 from lrcheck.networks.finding.plans import Role
+from lrcheck.networks.judging.objectives import result_name
 from lrcheck.program import Site
 
 _NUDGE = 0.05  # large enough to flip a comparison now and then, so that its use shows
@@ -53,11 +54,13 @@ class Survey:
 
 def survey(bench: Bench, reading: Reading) -> Survey:
     """Nudges each leaf of the state in turn, to see whether the forward pass uses it."""
-    setting = Setting(tracked=None, changing=None, holds=False, kept=Everything())
+    setting = Setting(tracked=None, changing=None, holds=False, kept=Everything(), collects=True)
     base = Run(bench, reading, setting)
     other = Run(bench, reading, Setting(seed=1, draws=0, tracked=None, calls=bench.plan.start + 1))
     first: dict[Path, Change] = {change.path: change for change in base.changes[::-1]}
-    variables, random = [], []
+    variables, random, claimed = [], [], _claimed(base)
+    constants = (getattr(argument.detail, "value", None) for argument in reading.values())
+    numbers = {value for value in constants if type(value) is float and value}
     for path, value in base.start.items():
         aliases = base.aliases[path]
         forms = {reading[slot].form for alias in aliases if (slot := _slot(alias)) in reading}
@@ -69,19 +72,40 @@ def survey(bench: Bench, reading: Reading) -> Survey:
         is_made = path[0] in ("self", "made") and value.ndim > 0 and not is_data
         is_weight = is_stepped or is_named or (is_made and Role.TRAIN not in bench.plan.roles)
         is_input = Role.TRAIN not in bench.plan.roles and (is_given or (is_data and value.ndim > 0))
-        if forms & {*LABELS, Form.SIZE} or not (is_weight or is_input):
+        is_claimed = (names.flat(label(path)), value.shape) in claimed and (
+            is_named or not value.ndim
+        )
+        if forms & {*LABELS, Form.SIZE} or not (is_weight or is_input or is_claimed):
             continue
-        if forms == {Form.CONSTANT} and not (value.ndim or is_stepped):
+        is_number = not (value.ndim or is_stepped or is_claimed)
+        if is_number and (forms == {Form.CONSTANT} or float(value) in numbers):
             continue  # a setting
         if is_data and not (is_given or is_stepped) and np.array_equal(value, value.round()):
             continue  # labels that the constructor has encoded
         is_argument = is_given and not bench.plan.updates and path[0] == "given"
-        if uses := _uses(base, path, first.get(path)) or [ast.Pass()] * is_argument:
+        is_due = is_argument or (is_claimed and is_made)  # it may multiply what starts at 0
+        if uses := _uses(base, path, first.get(path)) or [ast.Pass()] * is_due:
             is_added = isinstance(getattr(uses[0], "op", None), ast.Add | ast.Sub)
             given = (alias for alias in aliases if alias[0] == "given" and path[0] == "made")
             variables.append(Variable(path, is_weight, is_named, is_added, next(given, path)))
             random += [path] * (is_weight and not is_given and (is_stepped or not is_data))
+        elif is_made and not bench.plan.updates and _is_carried(base, first.get(path)):
+            random.append(path)
     return Survey(variables, _holding(bench, reading, variables, random, first))
+
+
+def _claimed(run: Run) -> set[tuple[str, tuple[int, ...]]]:
+    """The names and shapes of what the backward pass names a gradient by, as `dalpha` does."""
+    found = [(str(path[-1]), value.shape) for path, value in run.stored.items()]
+    for (number, path), value in run.values.items():
+        if not isinstance(number, Site) and run.bench.plan.roles[number] is Role.BACKWARD:
+            found.append((result_name(run, number, path), value.shape))
+    return {
+        (stem, shape)
+        for name, shape in found
+        for stem in names.variable_stems(name) - {names.flat(name)}
+        if names.is_gradient(name)
+    }
 
 
 def _holding(
@@ -132,6 +156,13 @@ def _is_step(run: Run, change: Change) -> bool:
     return any(_same(v, change.new) or (moved is not None and _same(v, moved)) for v in sums)
 
 
+def _is_carried(run: Run, change: Change | None) -> bool:
+    """Whether the forward pass replaces all of a state of zeros, as a recurrent cell does."""
+    if not change or run.bench.plan.roles[change.number] is not Role.FORWARD:
+        return False
+    return bool(change.new.all() and not change.old.any())
+
+
 def _same(first: Array, second: Array) -> bool:
     return first.size == second.size and first.tobytes() == second.tobytes()
 
@@ -159,4 +190,5 @@ def _uses(base: Run, path: Path, change: Change | None) -> list[ast.AST]:
                 nodes.append(site.node)
                 statements.add(site.statement)
     is_passed_on = is_apart and not nodes and bool(statements)
-    return [ast.Pass()] if is_passed_on else nodes if len(statements) > 1 else []
+    is_used = len(statements) > 1 or (is_apart and not change)
+    return [ast.Pass()] if is_passed_on else nodes if is_used else []

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from lrcheck.symbolic.latex.judging import equations, witnesses
-from lrcheck.symbolic.latex.judging.chain_rules import broken_chain_rule
+from lrcheck.symbolic.latex.judging.chain_rules import broken_chain_rule, shared_weight
 from lrcheck.symbolic.latex.judging.evidence import variables
 from lrcheck.symbolic.latex.judging.judgements import Judgement, claim, provisos
 from lrcheck.symbolic.latex.judging.search import Finding, search
@@ -63,6 +63,8 @@ def _undoes(context: Context) -> bool:
 
 def _identity(context: Context, found: Finding) -> Judgement:
     """It is meant to hold for all values, and was not proved."""
+    if found.result in ("fails", "doubtful") and (shared := shared_weight(context)):
+        return shared
     judgement = claim(found, _variant(context))
     if judgement.verdict == "refuted":
         return with_typo(context, found, judgement)

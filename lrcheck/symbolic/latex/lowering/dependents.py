@@ -111,6 +111,9 @@ def _nearest(context: Context, variables: list[Node]) -> list[Node]:
 def _linear(state: State, node: Node, variables: list[Node], scope: Scope) -> Tensor:
     block, name = state.block, node.text
     rank = max(state.learnt.ranks.get(name, 0), len(node.indices), node.bold)
+    usage = state.context.usage
+    if name in usage.multiplied and usage.is_matrix(name):
+        rank = state.learnt.ranks[name] = max(rank, 2)
     value = block.variable(block.unused(spelt(f"{name}_0")), rank)
     for by in variables:
         whole = state.over(sorted(by.letters), by, Scope(inside=scope.inside | {name}))

@@ -73,9 +73,10 @@ def _note_hidden_dependence(state: State, body: Node, by: Node) -> None:
     outputs = {"y_hat", "Y_hat"} if by.text in conventions.PARAMETERS else set()
     dependents = (context.usage.dependents | outputs) - conventions.PARAMETERS - {"x"}
     called = {call.text for formula in context.reach(body) for call in formula.find("call")}
-    dependents -= called
+    dependents, numbered = dependents - called, context.usage.words.numbered_names
     for name in sorted(context.reached(body) - context.reached(by)):
-        undefined = name in dependents and not context.is_defined(name)
+        is_next = name.rpartition("_")[0] == by.text.rpartition("_")[0] in numbered  # h_3 by h_2
+        undefined = (name in dependents or is_next) and not context.is_defined(name)
         if name in state.learnt.opaque:
             state.reading.irrefutable = state.learnt.opaque[name]
             if by.text in context.reached(Node("name", name)) - {name} and name not in called:

@@ -107,3 +107,5 @@ class State:
                 and self.reading.decide(f"rank of {name}", likely=expected or (likely and seen))
             ):
                 self.raise_rank(name, rank + 1)
+            elif expected and not rank:
+                self.reading.far_fetched = f"{name} is a number"

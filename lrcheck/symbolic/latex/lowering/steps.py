@@ -16,7 +16,7 @@ from lrcheck.symbolic.latex.lowering.state import AS_NUMBERS, Learnt, Restart, S
 from lrcheck.symbolic.latex.lowering.tensors import SHAPES, Tensor, entrywise
 from lrcheck.symbolic.latex.roles.context import Context
 from lrcheck.symbolic.latex.roles.statements import Link, is_chain_rule
-from lrcheck.symbolic.latex.syntax.nodes import Node, factors
+from lrcheck.symbolic.latex.syntax.nodes import MINUS_ONE, Node, factors
 
 MAX_RESTARTS = 40  # Each settles the rank of one name.
 
@@ -115,6 +115,7 @@ def _attempt(state: State, premise: Link | None) -> Lowered:
         state.reading.last_resort = True
         state.reading.irrefutable = next(iter(state.learnt.opaque.values()), "")
     left, right = _sides(state, state.context.link)
+    _note_numbers(state)
     both = entrywise("{}\0{}".format, left, right)
     places = [_place(state, both, n) for n in range(both.rank)]
     texts = both.at(*places).split("\0")
@@ -125,6 +126,19 @@ def _attempt(state: State, premise: Link | None) -> Lowered:
             own.merge(other)
         assumed = equation.at(*(_place(state, equation, n) for n in range(equation.rank)))
     return Lowered(state, limited(texts[0]), limited(texts[1]), assumed)
+
+
+def _note_numbers(state: State) -> None:
+    """Capitals that are read as numbers commute, which matrices would not."""
+    context, reading = state.context, state.reading
+    names = context.reached(context.link.left.node, context.link.right.node)
+    capitals = sorted(names & context.usage.multiplied)
+    numbers = [n for n in capitals if not (context.is_defined(n) or state.learnt.ranks.get(n))]
+    inverts = any(node.kind == "power" and node.parts[1] == MINUS_ONE for node in context.nodes)
+    if (numbers[1:] or (numbers and inverts)) and not reading.picks.get(AS_NUMBERS):
+        reading.assume(" and ".join(numbers) + (" are numbers" if numbers[1:] else " is a number"))
+        if context.usage.speaks_of_matrices:
+            reading.unprovable = f"it holds if {reading.assumed[-1]}, but the text has matrices"
 
 
 def _place(state: State, value: Tensor, position: int) -> str:

@@ -51,7 +51,7 @@ class _Carrier:
                 letters = _matched(filed, key(node))
                 if letters is not None and self._holds_at(result, letters, node):
                     self.used.append(result)
-                    return self._put(_renamed(result.value, letters), kept | {key(node), filed})
+                    return self._put(renamed(result.value, letters), kept | {key(node), filed})
             return None
 
         return tree.rewritten(value)
@@ -120,7 +120,7 @@ def _matched(pattern: Node, node: Node) -> dict[str, str] | None:
     return letters if fits else None
 
 
-def _renamed(tree: Node, letters: dict[str, str]) -> Node:
+def renamed(tree: Node, letters: dict[str, str]) -> Node:
     """With other free indices. A sum whose own index would clash gets a new one."""
     text = letters.get(tree.text, tree.text) if tree.kind == "name" else tree.text
     if tree.kind in BINDERS and text:
@@ -128,5 +128,5 @@ def _renamed(tree: Node, letters: dict[str, str]) -> Node:
         text += "_" * (text in others.values())
         letters = others | {tree.text: text}
     indices = tuple(i._replace(text=letters.get(i.text, i.text)) for i in tree.indices)
-    parts = tuple(_renamed(part, letters) for part in tree.parts)
+    parts = tuple(renamed(part, letters) for part in tree.parts)
     return replace(tree, text=text, indices=indices, parts=parts)

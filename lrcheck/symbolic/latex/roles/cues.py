@@ -30,6 +30,7 @@ SUPPOSES = _any_of(
 QUALIFIES = re.compile(r"\W*(?:if|when|for|whenever|where|provided|as long as)\b", re.IGNORECASE)
 CLASSIFIES = _any_of("binary one.?hot label class bernoulli cross.?entropy logistic")
 SIGMOID = _any_of("sigmoid logistic")
+MATRICES = re.compile(r"matri[xcsz]|macierz|матриц|矩[阵陣]|行列|행렬", re.IGNORECASE)
 ROW_VECTORS = _any_of(r"row\svector")
 SAME_INDEX = _any_of(r"(?<!off.)(?<!off.the.)diagonal same\s(index|class) (true|correct)\sclass")
 OTHER_INDEX = _any_of(

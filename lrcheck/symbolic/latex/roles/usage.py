@@ -9,7 +9,17 @@ from typing import NamedTuple
 from lrcheck.symbolic.latex.roles import cues
 from lrcheck.symbolic.latex.roles.chains import Outline
 from lrcheck.symbolic.latex.syntax import conventions
-from lrcheck.symbolic.latex.syntax.nodes import BINDERS, NOTHING, ONE, Index, Node, likeliest
+from lrcheck.symbolic.latex.syntax.nodes import (
+    BINDERS,
+    MINUS_ONE,
+    NOTHING,
+    ONE,
+    Index,
+    Node,
+    factors,
+    likeliest,
+)
+from lrcheck.symbolic.latex.syntax.vocabulary import is_word
 from lrcheck.symbolic.latex.text.sources import Passage
 from lrcheck.symbolic.latex.text.tokens import Token, flatten
 
@@ -63,6 +73,8 @@ class Usage:
         self.examples_in_rows: bool | None = None  # of X
         self.together = set[frozenset[str]]()  # names that one formula shows to differ
         self.unsettled = set[str]()  # names that an unread formula may define
+        self.multiplied = set[str]()  # capitals whose order in a product may matter
+        self.speaks_of_matrices = bool(cues.MATRICES.search(prose))
         for chain in outline.chains:
             for side in chain:
                 self._note(side.node.plain.nodes, side.site.order)
@@ -81,6 +93,7 @@ class Usage:
                 array = node if node.bold else inner
                 self.arrays.add(array.text)
                 self.least[array.text] = max(self.least[array.text], len(array.indices) + 1)
+            self.multiplied |= _multiplied(node)
             if node.kind == "mul" and "⊙" in node.text:
                 self.arrays.add("")
             self.transposes |= node.kind == "transpose" and inner.kind != "vector"
@@ -131,13 +144,18 @@ class Usage:
         written = (each for pattern in self.patterns.get(name, []) for each in pattern)
         return any(each.text == index.text or (each.above and index.above) for each in written)
 
+    @property
+    def has_matrices(self) -> bool:
+        return self.speaks_of_matrices or self.transposes or 2 in self.declared.values()
+
     def is_matrix(self, name: str) -> bool:
-        """Whether it is a capital that is bold or transposed, or a W or an X among such."""
+        """Whether it is a capital that is bold or transposed, or is multiplied among such."""
         usual = name.partition("@")[0].partition("_")[0] in ("W", "X", "Theta") and (
             bool(self.arrays) or self.examples_in_rows is not None
         )
         return is_capital(name) and (
             usual
+            or (self.has_matrices and name in self.multiplied and not any(self.patterns[name]))
             or name in self.arrays
             or any(len(p) == 2 for p in self.patterns.get(name, ()))
             or self.declared.get(name) == 2
@@ -180,3 +198,23 @@ def is_capital(name: str) -> bool:
 
 def _is_exponential(node: Node) -> bool:
     return node.text == "exp" or (node.kind == "power" and node.parts[0].text == "e")
+
+
+def _multiplied(node: Node) -> set[str]:
+    """The capitals of a product or a power. One that is mostly a number needs another beside it."""
+    parts = [part for sign, part in factors(node) if sign != "/" and part.names]
+    if not parts[1:] and not (node.kind == "power" and node.parts[0].kind == "add"):
+        parts = [node.parts[0]] if node.kind == "power" and node.parts[1] == MINUS_ONE else []
+    names = [name for part in parts for name in _capitals(part)]
+    return set(names) - (set() if len(set(names)) > 1 else conventions.SCALARS)
+
+
+def _capitals(node: Node) -> Iterator[str]:
+    """Those that give a formula its shape, if they are matrices."""
+    if node.kind in ("name", "call") and is_capital(node.text) and not node.indices:
+        stem = re.split("[_@]", node.text)[0]
+        if stem not in conventions.NUMBERS and not is_word(stem):
+            yield node.text
+    elif node.kind in ("add", "mul", "power", "prime", "transpose"):
+        for sign, part in zip(node.text.ljust(len(node.parts)), node.parts, strict=False):
+            yield from () if sign == "/" else _capitals(part)

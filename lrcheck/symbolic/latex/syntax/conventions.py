@@ -27,3 +27,4 @@ CLASSES = frozenset("yct")  # as an index, the class of an example
 
 
 LOSSES = ("L", "J", "L_cal", "J_cal")
+NUMBERS = frozenset("NLJ") | {"Delta", "Gamma"}  # capitals that stay so among matrices

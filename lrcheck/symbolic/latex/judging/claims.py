@@ -4,8 +4,8 @@ from dataclasses import replace
 
 from lrcheck.symbolic.latex.judging import equations, witnesses
 from lrcheck.symbolic.latex.judging.chain_rules import broken_chain_rule, shared_weight
-from lrcheck.symbolic.latex.judging.evidence import variables
-from lrcheck.symbolic.latex.judging.judgements import Judgement, claim, provisos
+from lrcheck.symbolic.latex.judging.evidence import doubt, variables
+from lrcheck.symbolic.latex.judging.judgements import Judgement, claim, fault, provisos
 from lrcheck.symbolic.latex.judging.search import Finding, search
 from lrcheck.symbolic.latex.judging.typos import typo, with_typo
 from lrcheck.symbolic.latex.roles import cues
@@ -39,10 +39,12 @@ def _as_meant(context: Context) -> Judgement:
     found = search(context, brief=equations.ZERO in (link.left.node, link.right.node))
     if found.result == "holds" and found.trial:
         return Judgement("proved", provisos(found.trial), found.trial)
+    if link.left.misprint or link.right.misprint:
+        return Judgement("unread", "an opening or a closing bracket has no partner")
     if found.result != "unread" and _undoes(context):
         differs = "differs from" if found.result == "fails" else "was not shown to equal"
         reason = f"it {differs} line {link.left.line}, but equals what came before that"
-        return Judgement("unknown", reason, undoes=True)
+        return Judgement("unknown", reason, undoes=True, slip_before=_odd_one_out(context, found))
     if found.result == "misfits":
         return Judgement("refuted", found.reason, found.trial, is_witnessed=True)
     if link.restates and not ("=>" in link.site.lead and context.history.equations):
@@ -61,13 +63,23 @@ def _undoes(context: Context) -> bool:
     return search(context.at(replace(link, left=earlier))).result == "holds"
 
 
+def _odd_one_out(context: Context, found: Finding) -> str:
+    """The slip in the formula before, if only this step can show it."""
+    if context.verdict_before == "refuted" or not found.trial or found.result != "fails":
+        return ""
+    left, right = variables(found.trial.lowered)
+    is_clear = left == right and not doubt(found.trial) and witnesses.is_mended(found.trial)
+    reason = "The formulas before and after it are equal, and it differs from the one after."
+    return f"{reason} {fault(found.trial)}" * is_clear
+
+
 def _identity(context: Context, found: Finding) -> Judgement:
     """It is meant to hold for all values, and was not proved."""
     if found.result in ("fails", "doubtful") and (shared := shared_weight(context)):
         return shared
     judgement = claim(found, _variant(context))
     if judgement.verdict == "refuted":
-        return with_typo(context, found, judgement)
+        return equations.both_zero(context, found) or with_typo(context, found, judgement)
     return (
         _without_definitions(context, found)
         or equations.proof_from_equations(context)
@@ -81,9 +93,7 @@ def _variant(context: Context) -> str:
     """Why a second result for a derivative may be about another function of that name."""
     link = context.link
     earlier = context.history.worked_out.get(key(link.left.node)) if link.is_first else None
-    if earlier and (
-        earlier.site.section != link.site.section or cues.VARIES.search(link.site.words)
-    ):
+    if earlier and (earlier.site.section != link.site.section or link.has_words):
         return f"words may have changed a definition since line {earlier.line}"
     return ""
 
@@ -91,7 +101,7 @@ def _variant(context: Context) -> str:
 def _without_definitions(context: Context, found: Finding) -> Judgement | None:
     """Algebra and the chain rule need no definitions, so are checked where those cannot be used."""
     link = context.link
-    if found.result in ("unread", "doubtful") and (broken := broken_chain_rule(context)):
+    if found.result != "unknown" and (broken := broken_chain_rule(context)):
         return broken
     is_opaque = found.is_misfit or not found.trial or found.trial.lowered.state.learnt.opaque
     changes = any(node.kind in ("derivative", "prime", "at", "limit") for node in context.nodes)

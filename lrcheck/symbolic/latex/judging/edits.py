@@ -45,7 +45,7 @@ def letters(
         (cost(old, new), old, new)
         for old in own
         for new in _in_place_of(old, list(dict.fromkeys([*across, *own, *around])), context)
-        if _stem(old) == _stem(new) or old.text not in kept
+        if _shown(old) != _shown(new) and (_stem(old) == _stem(new) or old.text not in kept)
     ]
     for price, old, new in sorted(pairs, key=lambda pair: pair[0]):
         fault = "An index is wrong" if _stem(old) == _stem(new) else "A name is wrong"
@@ -85,7 +85,10 @@ def _is_other(context: Context, old: Node, new: Node, edited: Node, other: Node)
         if context.link.restates and _stem(old) != _stem(new):  # It may be a new definition.
             return new.text in context.link.right.node.names and _differ(context, old, new)
         is_kept = old.text in edited.names | other.names
-        return not _are_akin(old, new) and (is_kept or _differ(context, old, new))
+        # Between two derivatives a factor 1 may be left out, as in ∂L/∂s = ∂L/∂z.
+        is_defined = context.is_defined(old.text) and context.is_defined(new.text)
+        is_apart = is_defined and not any(other.find("derivative"))
+        return not _are_akin(old, new) and (is_kept or is_apart or _differ(context, old, new))
     was, now = ({index.text for index in name.indices} for name in (old, new))
     if [index.above for index in old.indices] == [index.above for index in new.indices]:
         equated = {case.subject for case in context.statements.cases if case.relation.text == "="}
@@ -158,6 +161,16 @@ def structure(arrays: Set[str], tree: Node, other: Node) -> Iterator[Edit]:
             yield edit._replace(tree=_with_part(tree, at, edit.tree))
 
 
+def signs(tree: Node) -> Iterator[Edit]:
+    """One term with the other sign."""
+    for at, part in enumerate(tree.parts):
+        if tree.kind == "add":
+            text = tree.text[:at] + "+-"[tree.text[at] == "+"] + tree.text[at + 1 :]
+            mend = f"the other sign before {_called(part)}"
+            yield Edit(replace(tree, text=text), "A sign is wrong", mend)
+        yield from (edit._replace(tree=_with_part(tree, at, edit.tree)) for edit in signs(part))
+
+
 def ranges(context: Context, tree: Node, others: Sequence[Node]) -> Iterator[Edit]:
     """A sum with the first or the last value that its index has in the formulas around it."""
     known = [each for formula in others for each in formula.find("sum")]
@@ -200,6 +213,7 @@ def _products(arrays: Set[str], tree: Node) -> Iterator[Edit]:
             ((one, _turned(other)), turned, "{1} transposed"),
             ((other, one), order, "{1} before {0}"),
             ((_turned(one), _turned(other)), turned, "{0} and {1} both transposed"),
+            ((_turned(other), _turned(one)), turned, "the product of {0} and {1} transposed"),
         ):
             parts = *tree.parts[:at], *pair, *tree.parts[at + 2 :]
             yield Edit(replace(tree, parts=parts), fault, mend.format(*names))

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from itertools import islice
 
+from lrcheck.symbolic.latex.judging.evidence import inexact, variables
 from lrcheck.symbolic.latex.judging.judgements import Judgement, claim, fault, provisos, source
 from lrcheck.symbolic.latex.judging.search import Finding, search
 from lrcheck.symbolic.latex.judging.solutions import solution
@@ -63,6 +64,16 @@ def proof_from_equations(context: Context) -> Judgement | None:
     return None
 
 
+def both_zero(context: Context, found: Finding) -> Judgement | None:
+    """In a chain that is set to 0 a constant may be dropped. The slope itself keeps its sign."""
+    link, slip = context.link, found.trial and found.trial.slip
+    zero = next((side for side in link.chain if side.node == ZERO), None)
+    if not zero or (link.is_first and slip and slip.kind == "sign"):
+        return None
+    proof, _ = _proof(context, [Link(link.left, zero, [link.left, zero])])
+    return proof and Judgement("unknown", "it holds only because both sides are set to 0")
+
+
 def _proof(context: Context, premises: list[Link]) -> tuple[Judgement | None, list[Finding]]:
     """From one of them, with what was found under each."""
     under = []
@@ -120,6 +131,8 @@ def _consequence(context: Context, premises: list[Link]) -> Judgement | None:
     solved = solution(context, premises) if context.link.solves else None
     if not premises or (solved and solved.verdict == "proved"):
         return solved
+    if context.history.is_spoilt(premises[0]):  # It may follow from what was meant.
+        return None
     return _failure_to_follow(context, premises[0], under[0]) or solved
 
 
@@ -144,11 +157,11 @@ def _has_derivative(link: Link) -> bool:
 
 def _failure_to_follow(context: Context, premise: Link, found: Finding) -> Judgement | None:
     """A refutation, if a small edit makes it follow from an equation in the same variables."""
-    if found.result != "fails" or not found.trial:
+    if found.result != "fails" or not found.trial or inexact(found.trial):
         return None
     link = context.link
-    lowered, block = found.trial.lowered, found.trial.lowered.state.block
-    if not block.reached(f"{lowered.left} {lowered.right}") <= block.reached(lowered.premise):
+    lowered = found.trial.lowered
+    if not set.union(*variables(lowered)) <= lowered.state.block.reached(lowered.premise):
         return None
     # Of an equation between vectors only one entry is assumed, so a counterexample is not enough.
     # A second condition often differs from the first by a factor: Σe = 0 and Σxe = 0.

@@ -14,8 +14,10 @@ from lrcheck.symbolic.latex.lowering.steps import Lowered
 from lrcheck.symbolic.latex.roles import cues
 from lrcheck.symbolic.latex.roles.context import Context
 from lrcheck.symbolic.latex.syntax import conventions
+from lrcheck.symbolic.latex.syntax.nodes import factors
 
 _ONE_TERM = "it seems to be about one term of a sum"
+_MEASURED = re.compile(r"\.\d\d")  # 0.5 is exact, and 0.33 need not be.
 _LOG = re.compile(r"log(?!\s*_)")
 _BASE = re.compile(r"ln\W*(2|10)\b")  # beside a log, which then has another base than ln
 _BRANCHES = re.compile(r"\b(max|min|abs|sign)\(| if (?:(?! else ).)*[<>]")
@@ -66,7 +68,9 @@ def inexact(trial: Trial) -> str:
     """Why the step may not be meant to the letter, or for all values, or ""."""
     context, (left, right) = trial.lowered.state.context, variables(trial.lowered)
     has_decimals = any("." in n.text for n in context.nodes if n.kind == "number")
-    if has_decimals and not (left and right) and (left or right or not is_beyond_rounding(trial)):
+    if left and right:
+        has_decimals = bool(_MEASURED.search(trial.text))
+    if has_decimals and (left or right or not is_beyond_rounding(trial)):
         return "its numbers may be rounded"
     text = f"{context.link.left.latex} {context.link.right.latex}"
     if _LOG.search(text) and (not (left or right) or _BASE.search(text)):
@@ -77,6 +81,8 @@ def inexact(trial: Trial) -> str:
         return "it is not said where its logarithms are real"
     if context.dependences and _keeps_one_term(context):
         return "words may say that the other terms of its sum are 0"
+    if _takes_mean(context):
+        return "its loss may be a mean on the left, and that of one example on the right"
     if _is_one_branch(trial):
         return "it may be meant for one branch of a function that has several"
     return _hedge(trial)
@@ -88,24 +94,29 @@ def _keeps_one_term(context: Context) -> bool:
     return any(left.find("sum")) and bool(right.letters - left.letters)
 
 
+def _takes_mean(context: Context) -> bool:
+    """Whether both sides differentiate one name, and only the right divides by a size."""
+    left, right = context.link.left.node, context.link.right.node
+    one, other = ({s.parts[0].text for s in side.find("derivative")} for side in (left, right))
+    parts = [factor for each in right.find("mul") for factor in factors(each)]
+    below = {n.text for sign, n in parts if sign == "/"} - {n.text for s, n in parts if s != "/"}
+    return bool(one & other and below & conventions.SIZES - context.reached(left))
+
+
 def _is_one_branch(trial: Trial) -> bool:
     """Whether only the left side has branches, and no case says which is taken."""
-    lowered, lets = trial.lowered, trial.lowered.state.block.lets
-    left, right = (
-        _BRANCHES.search(
-            " ".join([side, *(lets[n][1] for n in lowered.state.block.reached(side) if n in lets)])
-        )
-        for side in (lowered.left, lowered.right)
-    )
+    lowered, block = trial.lowered, trial.lowered.state.block
+    left, right = (_BRANCHES.search(block.written(side)) for side in (lowered.left, lowered.right))
     return bool(left) and not right and not lowered.state.context.cases.near
 
 
 def _vanishing(trial: Trial, gone: set[str], right: set[str]) -> set[str]:
     """Those of the left side's variables that a step would not lose by a slip."""
     link = trial.lowered.state.context.link
-    lets, left = trial.lowered.state.block.lets, trial.lowered.left
-    inside = (lets[name][1] for name in trial.lowered.state.block.reached(left) & lets.keys())
-    differentiates = any("diff(" in text for text in (left, *inside))
+    differentiates = "diff(" in trial.lowered.state.block.written(trial.lowered.left)
+    numbers = {node.text for node in link.right.node.find("number")} - {"0", "1"}
+    if numbers and not right:  # It may be a worked example.
+        return gone
     if differentiates and not (gone | right) & conventions.OUTPUTS - {"mu"}:
         return set()
     if right and (differentiates or not link.is_first):
@@ -155,7 +166,7 @@ def _hidden_relation(trial: Trial, names: set[str]) -> str:
     lets = trial.lowered.state.block.lets
     text = " ".join([trial.lowered.left, trial.lowered.right, *(body for _, body in lets.values())])
     for name in lets:
-        inside = " ".join(lets[n][1] for n in trial.lowered.state.block.reached(name) & lets.keys())
+        inside = state.block.written(name)
         if f"log(1 - {name}" in text and not re.search("exp|sigmoid|tanh|/", inside):
             return f"`{name}` is used as a probability, which its definition does not make it"
     return ""

@@ -173,6 +173,9 @@ def _known_labels(lowered: Lowered) -> Iterator[tuple[Hypothesis, str]]:
     gone = block.reached(lowered.left) - block.reached(lowered.right)
     collapsed = _summed(context.reach(link.left.node)) - _summed([link.right.node])
     for name in sorted(_may_be_labels(context) & block.variables.keys()):
+        if any(node.kind == "power" and node.parts[0].text == name for node in context.nodes):
+            square = f"{general_entry(name, block.variables[name])}**2 = 1"
+            yield (case := Hypothesis(f"{name} is −1 or 1", square, {name: "real"})), _unsaid(case)
         if name not in gone and not (name in collapsed and context.usage.has_classes):
             continue
         axes = block.variables[name]

@@ -3,6 +3,7 @@
 from dataclasses import replace
 from functools import partial
 
+from lrcheck.symbolic.latex.judging.evidence import inexact
 from lrcheck.symbolic.latex.judging.judgements import Judgement, provisos, source, values
 from lrcheck.symbolic.latex.judging.search import Finding, search
 from lrcheck.symbolic.latex.judging.typos import wrong_solution
@@ -26,6 +27,8 @@ def solution(context: Context, premises: list[Link]) -> Judgement | None:
     if not own or own[0] in context.history.unfounded:
         return None
     premise, trial = own[0], findings[0].trial
+    if trial and inexact(trial):
+        return None
     reason = f"it does not solve {source(premise)}."
     if typo := wrong_solution(context, findings[0], partial(_solved, premise=premise)):
         return Judgement("refuted", f"{reason} {typo}", trial, is_witnessed=True)

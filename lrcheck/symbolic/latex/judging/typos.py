@@ -11,6 +11,7 @@ from itertools import chain, islice
 
 from lrcheck.symbolic.latex.errors import Misfit, Unreadable
 from lrcheck.symbolic.latex.judging import edits
+from lrcheck.symbolic.latex.judging.cancelling import cancelled
 from lrcheck.symbolic.latex.judging.edits import Edit
 from lrcheck.symbolic.latex.judging.evidence import doubt, inexact, variables
 from lrcheck.symbolic.latex.judging.judgements import Judgement, values
@@ -19,6 +20,7 @@ from lrcheck.symbolic.latex.judging.trials import Trials
 from lrcheck.symbolic.latex.lowering.blocks import spelt
 from lrcheck.symbolic.latex.lowering.steps import lower
 from lrcheck.symbolic.latex.roles.context import Context
+from lrcheck.symbolic.latex.roles.history import key
 from lrcheck.symbolic.latex.roles.statements import Link
 from lrcheck.symbolic.latex.syntax.nodes import Node
 
@@ -28,11 +30,9 @@ MAX_READINGS = 4  # of an edited step, among which is looked for one that fits
 
 
 def with_typo(context: Context, found: Finding, judgement: Judgement) -> Judgement:
-    """The judgement, unless a typo says more. What moves an unwritten index is a transpose."""
+    """The judgement, unless a typo says more."""
     if judgement.verdict == "refuted" and not judgement.needs_witness:
-        slip = judgement.trial and judgement.trial.slip
-        if not slip or slip.kind != "index" or any(node.indices for node in context.nodes):
-            return judgement
+        return judgement
     return typo(context, found) or judgement
 
 
@@ -43,7 +43,11 @@ def typo(
     link = context.link
     if link.relation != "=" or not (found.is_misfit or found.result in ("fails", "doubtful")):
         return None
-    if found.trial and inexact(found.trial):
+    if (
+        inexact(found.trial)
+        if found.trial
+        else len(cancelled(link.left.node, link.right.node)) == 1
+    ):
         return None
     trials = Trials(SECONDS)
     picks = found.trial.lowered.state.reading.picks if found.trial else {}
@@ -72,8 +76,11 @@ def wrong_solution(context: Context, found: Finding, put: Callable[[Context], Co
     if not found.is_misfit and found.result != "fails":
         return ""
     step = link.between(link.left.node.plain, link.right.node.plain)
-    candidates = edited_steps(context.at(step), Finding("fails"), put(context).link)
-    for edit, edited in islice(candidates, MAX_EDITS):
+    candidates = edited_steps(
+        context.at(step), Finding("fails", reason="no trial"), put(context).link
+    )
+    signs = ((e, step.between(step.left.node, e.tree)) for e in edits.signs(step.right.node))
+    for edit, edited in islice(chain(signs, candidates), MAX_EDITS):
         if trials.seconds_left() < 0:
             break
         if edited.left.node == step.left.node and _holds(put(context.at(edited)), trials, None):
@@ -102,7 +109,7 @@ def edited_steps(
     known = [*given, *(form.body.plain for form in context.forms(left))] if link.restates else given
 
     trial = found.trial
-    in_doubt = not trial or found.reason or doubt(trial) or trial.lowered.state.reading.rival
+    in_doubt = found.reason or (trial and (doubt(trial) or trial.lowered.state.reading.rival))
 
     ranks = trial.lowered.state.learnt.ranks if trial else {}
     arrays = {
@@ -117,7 +124,7 @@ def edited_steps(
         lettered = edits.letters(context, tree, other, [*beyond, *given], sure=not in_doubt)
         costed = (edit._replace(cost=0 if found.is_misfit else 1) for edit in shapes)
         for edit in merge(costed, lettered, key=lambda edit: edit.cost):
-            is_repeat = edit.tree in known or (edit.tree == other and not context.carried)
+            is_repeat = edit.tree in known or (key(edit.tree) == key(other) and not context.carried)
             if not is_repeat and _idle(edit.tree) <= _idle(tree):
                 known.append(edit.tree)
                 yield edit
@@ -126,7 +133,7 @@ def edited_steps(
     on_left = ((edit, link.between(edit.tree, right)) for edit in of(left, right))
     if link.is_first and not link.restates:
         return merge(on_right, on_left, key=lambda pair: pair[0].cost)
-    if context.verdict_before in ("unknown", "unread"):
+    if context.verdict_before in ("unknown", "unread") and len(cancelled(*beyond[:1], left)) != 1:
         return chain(islice(on_right, MAX_EDITS // 2), on_left)
     return on_right
 
@@ -162,7 +169,8 @@ def _holds(context: Context, trials: Trials, premise: Link | None) -> bool:
             with suppress(Misfit):
                 lowered = lower(context, reading, premise)
                 left, right = variables(lowered)
-                if lowered.state.vanished or (right - left and not premise):
+                is_equation = premise or context.link in context.history.equations
+                if lowered.state.vanished or (right - left and not is_equation):
                     return False
                 axes = lowered.state.block.variables
                 shrunk = (axes.get(spelt(name)) == () for name in context.usage.arrays)

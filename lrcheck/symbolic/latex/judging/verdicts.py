@@ -49,7 +49,7 @@ class Judge:
         rival, guesses = self.failures.get(outcome.step.link.right, ("", []))
         unconfirmed = (guess.words for guess in guesses if guess not in self.confirmed)
         if doubt := rival or next((f"no proved step confirms that {g}" for g in unconfirmed), ""):
-            explanation = f"It fails as it is read, but {doubt}. {outcome.explanation}"
+            explanation = _doubted(doubt, outcome.explanation)
             return replace(outcome, verdict="unknown", explanation=explanation)
         return outcome
 
@@ -63,6 +63,8 @@ class Judge:
         self.history.record(
             step.link, verdict, is_general=context.is_general, is_opaque=context.is_opaque
         )
+        if judgement.undoes:
+            self.history.undo(step.link, is_general=context.is_general)
         explanation = reason and f"{reason[0].upper()}{reason[1:].rstrip('.')}."
         conditions = trial.outcome.conditions if trial and verdict == "proved" else ()
         return Outcome(step, verdict, explanation, conditions, trial.text if trial else "")
@@ -88,5 +90,11 @@ class Judge:
             return Judgement("unknown", reason, trial)
         elif trial and verdict == "refuted" and judgement.needs_witness:
             rival = judgement.rival or witnesses.rival(trial)
+            if rival and link.restates:  # So that it serves as the new definition.
+                return Judgement("unknown", _doubted(rival, judgement.reason), trial)
             self.failures[link.right] = rival, witnesses.guesses(trial)
         return judgement
+
+
+def _doubted(doubt: str, explanation: str) -> str:
+    return f"It fails as it is read, but {doubt}. {explanation}"

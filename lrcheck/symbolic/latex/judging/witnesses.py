@@ -14,6 +14,7 @@ from lrcheck.symbolic.latex.lowering.blocks import spelt
 from lrcheck.symbolic.latex.lowering.reading import Guess
 from lrcheck.symbolic.latex.lowering.state import State
 from lrcheck.symbolic.latex.roles.context import Context
+from lrcheck.symbolic.latex.roles.statements import is_head
 from lrcheck.symbolic.latex.syntax import conventions
 from lrcheck.symbolic.latex.syntax.ellipses import differences
 from lrcheck.symbolic.latex.syntax.nodes import Node
@@ -34,6 +35,8 @@ def is_mended(trial: Trial) -> bool:
         or (link.relation != "=" and not link.site.display)
     ):
         return False
+    if slip.kind == "index" and not any(node.indices for node in state.context.nodes):
+        return False  # A transpose is looked for in the author's own formula.
     entries = (re.compile(rf"\b{name}\[.*?\]").findall for name in state.square)
     if slip.kind == "index" and any(
         of(trial.outcome.step.right) != of(slip.right) for of in entries
@@ -111,11 +114,16 @@ def rival(trial: Trial) -> str:
     if len(set(roots)) < len(roots) and link.is_first and not trial.hypotheses:
         return "two of its indices may be meant to be equal"
     names = context.reached(link.left.node, link.right.node)
-    if name := min(names & context.history.contested.keys(), default=""):
-        return f"line {context.history.contested[name]} may give `{name}` a new meaning"
+    for name in sorted(names & context.history.contested.keys()):
+        line, definition = context.history.contested[name], context.likeliest(Node("name", name))
+        if not definition or not line < definition.line <= link.right.line:
+            return f"line {line} may give `{name}` a new meaning"
     for earlier in context.history.equations if not context.differentiates else ():
         if earlier is not link and context.reached(earlier.left.node, earlier.right.node) <= names:
             return f"it may rest on line {earlier.right.line}"
+    slopes = link.left.node.find("derivative", "prime")
+    if link.is_first and link.has_words and any(is_head(slope.parts[0]) for slope in slopes):
+        return "no small edit mends it, and the words before it may change a definition"
     return ""
 
 

@@ -1,5 +1,6 @@
 """A name that has no definition is an array, of as many axes as the step needs."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -16,11 +17,12 @@ _ROWS_OF_EXAMPLES = frozenset("YT")  # capitals that are more often vectors than
 
 
 def variable(state: State, node: Node, scope: Scope) -> Tensor:
-    node = _without_labels(state, _with_example(state, node, scope))
+    node = _set_apart(state, _without_labels(state, _with_example(state, node, scope)), scope)
     name, usage = node.text, state.context.usage
     rank = max(state.learnt.ranks.get(name, 0), _least_rank(state, node))
     known = state.block.variables.get(spelt(name))
-    if known is not None and len(known) != rank:
+    numbered = (re.fullmatch(rf"{spelt(name)}(_\d+)+", other) for other in state.block.variables)
+    if (known is not None and len(known) != rank) or any(numbered):  # a_0 may be an entry now.
         state.raise_rank(name, rank)
     state.learnt.ranks[name] = rank
     whole = state.block.variable(spelt(name), rank)
@@ -95,6 +97,20 @@ def _without_labels(state: State, node: Node) -> Node:
         return node
     letters = tuple(index for index in node.indices if not index.is_number)
     return replace(node, text="_".join([node.text, *numbers]), indices=letters)
+
+
+def _set_apart(state: State, node: Node, scope: Scope) -> Node:
+    """The u_o of word2vec may be none of the u_k that a sum runs over."""
+    context, letter = state.context, "".join(index.text for index in node.indices[:1])
+    is_fixed = letter in context.letters - scope.letters.keys() - conventions.INDICES
+    others = {pattern[:1] for pattern in context.usage.patterns[node.text]} - {node.indices[:1]}
+    is_summed = any(i.text in context.usage.words.summed for pattern in others for i in pattern)
+    if not (is_fixed and is_summed and context.differentiates):
+        return node
+    if not state.reading.decide(f"{letter} is apart", likely=False):
+        return node
+    state.reading.far_fetched = f"no sum reaches {letter}"
+    return replace(node, text=f"{node.text}_{letter}", indices=node.indices[1:])
 
 
 def indexed(state: State, value: Tensor, node: Node, scope: Scope) -> Tensor:

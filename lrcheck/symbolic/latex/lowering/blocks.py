@@ -93,6 +93,10 @@ class Block:
                 pending |= names_in(self.lets[name][1]) - found
         return found & {*self.variables, *self.lets, *self.dummies}
 
+    def written(self, text: str) -> str:
+        """The text, with that of each `let` that it depends on."""
+        return " ".join([text, *(self.lets[n][1] for n in self.reached(text) & self.lets.keys())])
+
     def folded(self, value: Tensor, how: str = "sum", first: str = "", last: str = "") -> Tensor:
         """The sum or the product along the first axis."""
         axis = value.axes[0]

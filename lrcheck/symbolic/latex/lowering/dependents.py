@@ -11,6 +11,7 @@ from lrcheck.symbolic.latex.roles.context import Context
 from lrcheck.symbolic.latex.roles.statements import is_head
 from lrcheck.symbolic.latex.syntax import conventions
 from lrcheck.symbolic.latex.syntax.nodes import Node, likeliest
+from lrcheck.symbolic.latex.syntax.scripts import LAYER
 
 
 def is_arbitrary_function(context: Context, name: str) -> bool:
@@ -30,9 +31,7 @@ def dependences(context: Context) -> dict[str, list[Node]]:
                 plain = is_head(body) and by.kind == "name" and body.text != by.text
                 definition = context.likeliest(body)
                 apart = (
-                    definition
-                    and len(definition.head.parts) != 1
-                    and not context.reached(body) & context.reached(by)
+                    definition and len(definition.head.parts) != 1 and _is_apart(context, body, by)
                 )
                 if (
                     plain
@@ -44,6 +43,13 @@ def dependences(context: Context) -> dict[str, list[Node]]:
                     for name in _untied(context, body, by):
                         found.setdefault(name, []).append(by)
     return context.dependences
+
+
+def _is_apart(context: Context, body: Node, by: Node) -> bool:
+    """Whether no formula leads from one to the other, as from layer l to a loss on layer L."""
+    names, layer = context.reached(body), by.text.partition(LAYER)[2]
+    layers = {name.partition(LAYER)[2] for name in names}
+    return not names & context.reached(by) or bool(layer and layers - {""} and layer not in layers)
 
 
 def _untied(context: Context, body: Node, by: Node) -> list[str]:

@@ -40,6 +40,8 @@ def derivative(state: State, node: Node, scope: Scope) -> Tensor:
         return replace(whole, row=variable.row or value.row)
     if value.rank != variable.rank:
         return whole
+    if value.rank == 2 and "sum(" in state.block.written(value.at("1", "1")):
+        state.reading.irrefutable = "the derivative of a matrix by a matrix has no one layout"
     second = likeliest(body).kind == "derivative"
     kinds = (
         ("jacobian", "entrywise", "transposed")[: 1 if second else 3]
@@ -106,9 +108,12 @@ def _slope(
 
 
 def _is_unclear(block: Block, body: str, name: str) -> bool:
-    """Whether the body may also hold the defined name in disguise, written out in its inputs."""
+    """Whether the body may also hold the defined name in disguise, written out in its inputs.
+
+    It does not if the name has an input of its own, by which it can change alone.
+    """
     others = block.reached(body, past=name) - {name}
-    if name not in block.lets or not others & block.reached(name):
+    if name not in block.lets or block.reached(name) - block.lets.keys() - block.sizes - others:
         return False
     texts = [body, *(block.lets[other][1] for other in others & block.lets.keys())]
     own, *shapes = (

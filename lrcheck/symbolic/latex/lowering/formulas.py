@@ -40,11 +40,9 @@ def value(state: State, node: Node, scope: Scope) -> Tensor:
             return state.value(state.reading.choose(node.text, parts), scope)
         case "number":
             text = re.sub(r"^0+(?=\d)", "", node.text)
-            return (
-                Tensor((state.block.axis(),), lambda _: "1")
-                if node.bold and text == "1"
-                else scalar(text)
-            )
+            may_be_ones = text == "1" and text in state.context.usage.arrays
+            is_ones = may_be_ones and (node.bold or state.reading.decide("ones", likely=False))
+            return Tensor((state.block.axis(),), lambda _: "1") if is_ones else scalar(text)
         case "name" | "call":
             return _oriented(state, node, _name(state, node, scope))
         case "add":

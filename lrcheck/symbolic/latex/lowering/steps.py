@@ -16,7 +16,7 @@ from lrcheck.symbolic.latex.lowering.state import AS_NUMBERS, Learnt, Restart, S
 from lrcheck.symbolic.latex.lowering.tensors import SHAPES, Tensor, entrywise
 from lrcheck.symbolic.latex.roles.context import Context
 from lrcheck.symbolic.latex.roles.statements import Link, is_chain_rule
-from lrcheck.symbolic.latex.syntax.nodes import MINUS_ONE, Node, factors
+from lrcheck.symbolic.latex.syntax.nodes import MINUS_ONE, NOTHING, Node, factors
 
 MAX_RESTARTS = 40  # Each settles the rank of one name.
 
@@ -84,9 +84,9 @@ def lower(context: Context, reading: Reading, premise: Link | None = None) -> Lo
     """Raises `Unreadable`."""
     learnt = Learnt(_ranks(context.nodes))
     words = context.usage.words
-    reserved = {
-        spelt(name) for name in words.values - words.indices | context.letters | context.names
-    }
+    ends = (last.names for known in context.usage.ranges.values() for _, _, last in known)
+    names = context.names.union(words.values - words.indices, context.letters, *ends)
+    reserved = set(map(spelt, names))
     for _ in range(MAX_RESTARTS):
         reading.forget()
         try:
@@ -114,7 +114,10 @@ def _attempt(state: State, premise: Link | None) -> Lowered:
     if any(doubt.startswith(WITHOUT) for doubt in state.reading.picks):
         state.reading.last_resort = True
         state.reading.irrefutable = next(iter(state.learnt.opaque.values()), "")
-    left, right = _sides(state, state.context.link)
+    for side in (state.context.link.left, state.context.link.right):
+        if side.misprint:
+            state.reading.assume(side.misprint)
+    left, right = _sides(state, _with_unwritten_sum(state))
     _note_numbers(state)
     both = entrywise("{}\0{}".format, left, right)
     places = [_place(state, both, n) for n in range(both.rank)]
@@ -128,11 +131,30 @@ def _attempt(state: State, premise: Link | None) -> Lowered:
     return Lowered(state, limited(texts[0]), limited(texts[1]), assumed)
 
 
+def _with_unwritten_sum(state: State) -> Link:
+    """An index that the head of a chain lacks may be summed over, as in Einstein's convention."""
+    link = state.context.link
+    left, right = link.left.node, link.right.node
+    loose = left.letters - link.chain[0].node.letters - state.context.loose_letters(left)
+    options = dict.fromkeys([(), tuple(sorted(loose - right.letters)), *zip(sorted(loose))])
+    for letter in state.reading.choose("unwritten sum", list(options)):
+        state.reading.unprovable = "it holds only with a sum that is not written"
+        link = link.between(*(_summed(side.node.plain, letter) for side in (link.left, link.right)))
+    return link
+
+
+def _summed(side: Node, letter: str) -> Node:
+    """With a sum around each term that holds the index."""
+    inner = [(sign, part) for sign, part in factors(side) if letter in part.letters]
+    if side.kind == "add" or (side.kind == "mul" and len(inner) == 1 and inner[0][0] != "/"):
+        return replace(side, parts=tuple(_summed(part, letter) for part in side.parts))
+    return Node("sum", letter, (side, *[NOTHING] * 3)) if inner else side
+
+
 def _note_numbers(state: State) -> None:
     """Capitals that are read as numbers commute, which matrices would not."""
     context, reading = state.context, state.reading
-    names = context.reached(context.link.left.node, context.link.right.node)
-    capitals = sorted(names & context.usage.multiplied)
+    capitals = sorted((context.names | state.learnt.ranks.keys()) & context.usage.multiplied)
     numbers = [n for n in capitals if not (context.is_defined(n) or state.learnt.ranks.get(n))]
     inverts = any(node.kind == "power" and node.parts[1] == MINUS_ONE for node in context.nodes)
     if (numbers[1:] or (numbers and inverts)) and not reading.picks.get(AS_NUMBERS):

@@ -90,14 +90,12 @@ def _last(state: State, node: Node, scope: Scope) -> str:
         size = size.parts[0]
     if size.kind == "number" and size.text.isdigit() and sign == "+" and not others:
         return str(int(size.text))
-    is_size = (
-        size.kind == "name"
-        and not size.letters
-        and size.text not in {*scope.letters, *state.context.letters}
-    )
+    is_size = size.kind == "name" and not size.letters and size.text not in scope.letters
     if not is_size or sign == "-" or others[1:] or not all(n.text.isdigit() for _, n in others):
         raise Unreadable("a sum must end at a size such as m, or at a whole number")
     name = spelt("_".join([size.text, *(index.text for index in size.indices)]))
+    if size.text in state.context.letters:
+        state.reading.irrefutable = f"`{name}` is both an index and the end of a sum"
     state.block.sizes.add(name)
     return " ".join([name, *(f"{sign} {int(number.text)}" for sign, number in others)])
 

@@ -21,7 +21,8 @@ def called(state: State, node: Node, scope: Scope) -> Tensor:
     arguments = [state.value(part, scope) for part in node.parts]
     undefined = state.learnt.opaque.get(name, f"`{name}` is not defined")
     usual = usage.is_sigmoid(name) and not state.context.is_defined(name) and len(arguments) == 1
-    if not (usual and usage.names_sigmoid):
+    primes = state.context.link.right.node.find("prime")  # With f′ written, any f will do.
+    if not (usual and usage.names_sigmoid) and not any(p.parts[0].text == name for p in primes):
         state.reading.rival = undefined
     if usual and state.reading.decide(f"sigmoid {name}", likely=True):
         state.reading.assume(f"{name} is the sigmoid")

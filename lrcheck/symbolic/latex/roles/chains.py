@@ -12,19 +12,15 @@ from lrcheck.symbolic.latex.syntax.notation import Notation
 from lrcheck.symbolic.latex.syntax.vocabulary import Vocabulary
 from lrcheck.symbolic.latex.text import macros
 from lrcheck.symbolic.latex.text.clauses import Clause, clauses
-from lrcheck.symbolic.latex.text.layouts import braces, without_item, without_number
+from lrcheck.symbolic.latex.text.layouts import braces, paired, without_item, without_number
 from lrcheck.symbolic.latex.text.sources import Passage, Place, Source
 from lrcheck.symbolic.latex.text.spellings import RELATIONS, SIGNS
 from lrcheck.symbolic.latex.text.tidying import tidy
 from lrcheck.symbolic.latex.text.tokens import Token, flatten, nest, source_of, tokenise
+from lrcheck.symbolic.latex.text.words import words_in
 
 _HEADING = re.compile(r"^[ \t>]*#{1,6} .*|^.+\n[=-]{3,}$", re.MULTILINE)
 _SENTENCE_END = re.compile(r"[.?!][*_)]*\s|[。？！]|\n[ \t>]*(?:\n|[-*+] |\d+\. )")
-_BARE_SUM = re.compile(r"\\sum\s*(\^\{?2\}?\s*)?[})]")  # as a name for a denominator
-_MATRIX_SIGMA = re.compile(r"\\Sigma\}?(_\w|_\{\w+\})?\s*(\^\{?-|\\right|[|=),]|V|$)")
-_DEFINED_WORD = re.compile(
-    r"(?<![A-Za-z\\_^])([A-Za-z]{3,}) ?\}?(?:[_^]\S+|\([^()]*\))?\s*&?\s*:?="
-)
 
 
 @dataclass(frozen=True)
@@ -56,6 +52,7 @@ class Side:
     node: Node = NOTHING
     problem: str = ""  # why it has no tree
     unsure: bool = False  # whether only a gap or a line break told where it starts or ends
+    misprint: str = ""  # what is assumed, if it is read with a bracket added or dropped
     lone_marks: set[frozenset[str]] = field(default_factory=set)  # the names in each ∂a/b or a/∂b
 
     @property
@@ -72,10 +69,7 @@ class Outline:
 
 def outline(source: Source) -> Outline:
     """The chains of a document, with the tree of each side."""
-    words = {word for passage in source.passages for word in _DEFINED_WORD.findall(passage.latex)}
-    words |= {r"\sum" for passage in source.passages if _BARE_SUM.search(passage.latex)}
-    words |= {r"\Sigma" for passage in source.passages if _MATRIX_SIGMA.search(passage.latex)}
-    follower = _Follower(words, source.places)
+    follower = _Follower(words_in([p.latex for p in source.passages]), source.places)
     for number, passage in enumerate(source.passages):
         follower.read(number, passage)
     found = follower.outline
@@ -88,11 +82,7 @@ def outline(source: Source) -> Outline:
         (trees[0] for trees in heads if trees),
     )
     for side, trees in laid_out.items():
-        try:
-            readings = [Notation(found.words).meaning(tree) for tree in trees]
-            side.node = either("layout", *readings) if readings else NOTHING
-        except Unreadable as error:
-            side.problem = str(error)
+        _interpret(side, trees, Notation(found.words))
     apart = homonyms.told_apart([[side.node for side in chain] for chain in found.chains])
     for chain, nodes in zip(found.chains, apart, strict=True):
         for side, node in zip(chain, nodes, strict=True):
@@ -100,9 +90,24 @@ def outline(source: Source) -> Outline:
     return found
 
 
+def _interpret(side: Side, trees: list[Node], notation: Notation) -> None:
+    """Not every way to mend a bracket makes sense."""
+    readings = []
+    for tree in trees:
+        try:
+            readings.append(notation.meaning(tree))
+        except Unreadable as error:
+            if not (side.misprint and readings):
+                side.problem = str(error)
+                return
+    side.node = either("layout", *readings) if readings else NOTHING
+
+
 def _trees(side: Side) -> list[Node]:
     """Its tree, and others if its braces or a "(2)" can be read in two ways."""
-    starts = [side.tokens] if side.relation else without_item(side.tokens)
+    starts = [tuple(side.tokens)] if side.relation else without_item(side.tokens)
+    if mended := paired(starts[0]):
+        starts, side.misprint = mended, f"the lone bracket in line {side.line} is a misprint"
     layouts = dict.fromkeys(b for s in starts for n in without_number(s) for b in braces(n))
     trees = []
     for tokens in layouts:
@@ -192,7 +197,8 @@ class _Follower:
             self.outline.chains.append(earlier)
         else:
             earlier += later
-        self.latest = earlier if later or self.site.display else self.latest
+        is_subject = first and head.tokens[1:] and not re.search(r"\w", self.site.words)
+        self.latest = earlier if later or self.site.display or is_subject else self.latest
         if self.site.display and not clause.aside and "because" not in clause.lead.lower():
             self.main = earlier if later or not clause.lead else self.main
 

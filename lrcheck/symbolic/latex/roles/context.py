@@ -106,12 +106,13 @@ class Context:
 
     def _implied(self, name: str) -> Definition | None:
         return (
-            implied.layer(name, self.statements, self.names)
+            implied.layer(name, self.statements, self.names, self.usage)
             or implied.entries(name, self.statements, self.usage)
             or (
                 name in self.usage.differentiated
                 and implied.density(name, self.statements, self.link.site)
             )
+            or implied.hypothesis(name, self.nodes, self.usage)
             or implied.denominator(name, self.usage)
             or implied.mean(name, name.removesuffix("_bar"), self.usage)
         )
@@ -215,6 +216,7 @@ class Context:
                 if any(
                     above <= self.reached(slope.parts[0]) and slope.parts[1].names <= below
                     for slope in slopes
+                    if slope.names != head.names or slope.parts[0].indices != head.parts[0].indices
                 ):
                     yield head
 

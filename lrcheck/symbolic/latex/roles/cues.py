@@ -40,7 +40,6 @@ SYMMETRIC = _any_of(r"symmetric covariance definite diagonal\smatri")
 DENIES = _any_of(
     r"(not|non|n't)\W*(\w+\s){0,3}symmetric asymmetric (any|arbitrary|general)\ssquare"
 )
-VARIES = _any_of(r"if\b instead for\b")
 CONDITIONAL = _any_of(r"if\b when\b case\b")
 
 

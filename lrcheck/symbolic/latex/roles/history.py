@@ -50,16 +50,32 @@ class History:
         self._record_names(link, verdict, is_opaque=is_opaque)
         self._record_result(link, verdict, is_general=is_general)
 
+    def is_spoilt(self, equation: Link) -> bool:
+        """Whether it sets a refuted formula equal to something."""
+        _, verdict = self.unproved.get(equation.chain[0], (0, ""))
+        return "refuted" in (verdict, self.verdicts.get(equation.left.site))
+
+    def undo(self, link: Link, *, is_general: bool) -> None:
+        """The formula before it was the only one that differed, so its chain ends well."""
+        if self.unproved.get(link.chain[0], (0, ""))[0] == link.left.line:
+            del self.unproved[link.chain[0]]
+            self._record_result(link, "proved", is_general=is_general)
+
     def _record_names(self, link: Link, verdict: str, *, is_opaque: bool) -> None:
-        for side in (link.left, link.right) if verdict not in ("proved", "refuted") else ():
+        for side in (
+            (link.left, link.right)
+            if verdict not in ("proved", "refuted") and link.relation == "="
+            else ()
+        ):
             if is_head(side.node) and not (link.restates and side is link.left):
                 self.contested[likeliest(side.node).text] = side.line
         names = link.right.node.names
-        spells_out = is_opaque and verdict in ("unknown", "unread") and _is_defining(link)
+        spells_out = _is_defining(link) and verdict in ("proved", "unknown", "unread")
         is_new = link.restates and names and link.restates.head.text not in names
         if (is_new and verdict not in ("refuted", "condition")) or spells_out:
             head = likeliest(link.chain[0].node)
-            kept = self.equivalents if verdict == "proved" else self.redefinitions
+            is_form = verdict == "proved" or not (is_new or is_opaque)
+            kept = self.equivalents if is_form else self.redefinitions
             new = Definition(head, link.right.node, link.site, link.right.line)
             kept.setdefault(head.text, []).append(new)
 

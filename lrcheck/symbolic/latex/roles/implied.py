@@ -1,7 +1,7 @@
 """Definitions that a document implies without stating them."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 from lrcheck.symbolic.latex.roles.chains import Site
@@ -49,6 +49,19 @@ def density(name: str, statements: Statements, site: Site) -> Definition | None:
     return Definition(Node("name", name), last.head, last.site, last.line, assumed=assumed)
 
 
+def hypothesis(name: str, step: Iterable[Node], usage: Usage) -> Definition | None:
+    """That the h_θ(x) which a step differentiates by θ is the linear or the logistic model."""
+    by = {node.parts[1].text for node in step if node.kind == "derivative"} & conventions.WEIGHTS
+    weights = [each for each in by if (name, each) in usage.words.called]
+    if name != "h" or not weights or usage.has_classes:
+        return None
+    x, row = Node("name", "x"), Node("transpose", "", (Node("name", weights[0]),))
+    body, words = Node("mul", "  ", (row, x)), f"{weights[0]}·x"
+    if usage.has_labels:
+        body, words = Node("function", "sigmoid", (body,)), f"sigmoid({words})"
+    return Definition(Node("call", name, (x,)), body, Site(), 0, assumed=f"h(x) is {words}")
+
+
 def entries(name: str, statements: Statements, usage: Usage) -> Definition | None:
     """That the a_i are the entries of A, if only A is defined, and by matrices."""
     capital = name[:1].upper() + name[1:]
@@ -61,14 +74,20 @@ def entries(name: str, statements: Statements, usage: Usage) -> Definition | Non
     return replace(known[-1], head=Node("name", name, bold=True), body=Node("name", capital))
 
 
-def layer(name: str, statements: Statements, named: Collection[str]) -> Definition | None:
+def layer(
+    name: str, statements: Statements, named: Collection[str], usage: Usage
+) -> Definition | None:
     """z^{[l+1]} from the definition of z^{[l]}, for the layers of the names in a step."""
     wanted = _LAYER.search(name)
     if not wanted or not any(other.endswith(wanted[0]) for other in named):
         return None
     for other, (*_, latest) in statements.definitions.items():
         general = _LAYER.search(other)
-        if general and general[1] in ("l", "ell") and _LAYER.sub("", other) == _LAYER.sub("", name):
+        if (
+            general
+            and general[1] in usage.words.layers - {"L"}
+            and _LAYER.sub("", other) == _LAYER.sub("", name)
+        ):
             head, body = (_shifted(node, general, wanted) for node in (latest.head, latest.body))
             return replace(latest, head=head, body=body)
     return None

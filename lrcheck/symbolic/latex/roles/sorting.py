@@ -1,5 +1,6 @@
 """Sorts the relations of a document into definitions, cases, updates and claims."""
 
+from collections import defaultdict
 from dataclasses import replace
 from itertools import pairwise
 
@@ -39,11 +40,11 @@ class _Sorter:
         self.words, self.found = outline.words, Statements()
         self.seen: list[tuple[Link, frozenset[str]]] = []
         chains = [chain for chain in outline.chains if chain[1:]]
-        self.ever_defined = {
-            likeliest(c[0].node).text
-            for c in chains
-            if is_head(c[0].node) and not _is_number(c[1].node)
-        }
+        self.defined_in = defaultdict[int, set[str]](set)  # by section
+        for head, body, *_ in chains:
+            if is_head(head.node) and not _is_number(body.node):
+                self.defined_in[head.site.section].add(likeliest(head.node).text)
+        self.ever_defined = set[str]().union(*self.defined_in.values())
 
     def takes_case(self, link: Link) -> bool:
         """Records the link if it compares two indices, or a name and a number."""
@@ -124,13 +125,18 @@ class _Sorter:
             self._define(left, link.right)
         elif self._names_the_left(link, left, right):
             self._define(right, link.left)
-        elif link.is_first and earlier and is_head(left) and link.right.relation != "≈":
+        elif (
+            link.is_first
+            and earlier
+            and (is_head(left) or left == earlier.head)
+            and link.right.relation != "≈"
+        ):
             if cues.DEFINES.search(link.site.lead) or link.right.relation in (":=", "<-"):
                 self._define(left, link.right)
             elif is_head(alias := earlier.body.plain) and self._is_unknown(alias, right):
                 self._define(alias, link.right)  # As in P(y = 1) = π(x), and then its formula.
                 self._define(left, link.right)
-            elif earlier.body.plain.kind == "derivative":  # The derivation is after it.
+            elif _is_slope(earlier.body.plain):  # The derivation is after it.
                 return False
             elif link.right.node != earlier.body:
                 self._claim(replace(link, restates=earlier))
@@ -141,7 +147,7 @@ class _Sorter:
                 self._define(left, link.right)
         elif link.is_first and (inverse := self._inverse(left, link.right.node)):
             self._define(left.parts[0], replace(link.right, node=inverse))
-        elif named := self._named_part(left.plain, right.plain):
+        elif named := self._named_part(link):
             self._define(named[0], replace(link.right, node=named[1]))
         else:
             return False
@@ -176,15 +182,19 @@ class _Sorter:
             (right.parts[0] if is_square else Node("function", undo, (right,))) if is_new else None
         )
 
-    def _named_part(self, left: Node, right: Node) -> tuple[Node, Node] | None:
-        """The z of `σ(wx + b) = σ(z)` and its formula, if nothing else defines it."""
-        if left.kind not in ("call", "function") or len(pairs := differences(left, right)) != 1:
+    def _named_part(self, link: Link) -> tuple[Node, Node] | None:
+        """The z of `σ(wx + b) = σ(z)` and its formula, if nothing else defines it here."""
+        left, right = link.left.node.plain, link.right.node.plain
+        if len(pairs := differences(left, right)) != 1 or pairs == {(left, right)}:
             return None
         name, part = sorted(*pairs, key=lambda node: node.kind != "name")
-        known = self.ever_defined | conventions.DATA | conventions.PARAMETERS
-        is_new = name.kind == "name" and name.text not in known | self.found.reach(part.names)
-        is_formula = part.kind in ("add", "mul", "sum") and part.letters <= name.letters
-        return (name, part) if is_new and is_formula and len(part.names) > 1 else None
+        known = self.found.definitions.keys() | self.found.reach(part.names)
+        known |= self.defined_in[link.site.section] | conventions.DATA | conventions.PARAMETERS
+        is_usual = left.kind in ("call", "function") or name.text in {"z", *conventions.OUTPUTS}
+        is_new = name.kind == "name" and name.text not in known and is_usual
+        is_formula = len(part.names) > 1 or part.kind == "entry"
+        is_formula &= part.letters <= name.letters and not any(part.find("derivative", "prime"))
+        return (name, part) if is_new and is_formula else None
 
     def _latest(self, head: Node) -> Definition | None:
         known = self.found.definitions.get(head.text, []) if head.kind in ("name", "call") else []
@@ -254,7 +264,11 @@ class _Sorter:
             problem = "it is only an approximation"
         if any(_confines(case, head, side) for case in self.found.cases):
             problem = problem or "it holds for one case only"
-        definition = Definition(head, side.node, side.site, side.line, problem)
+        body, assumed = side.node, side.misprint
+        for own in (part.text for part in head.parts if part.text not in body.names):
+            if (other := own.swapcase()) in body.names - self.ever_defined:  # h(x) = g(θᵀX)
+                body, assumed = body.renamed(other, own), f"{other} is {own} in line {side.line}"
+        definition = Definition(head, body, side.site, side.line, problem, assumed)
         self.found.definitions.setdefault(head.text, []).append(definition)
 
 
@@ -271,15 +285,22 @@ def _is_equation(link: Link, later: Link) -> bool:
     return len(link.chain) == 2 and link.site.section == later.site.section and not differentiates
 
 
+def _is_slope(node: Node) -> bool:
+    """Whether it is a derivative, or a multiple of one."""
+    is_term = node.kind == "mul" or (node.kind == "add" and not node.parts[1:])
+    return node.kind == "derivative" or (is_term and any(map(_is_slope, node.parts)))
+
+
 def _is_number(node: Node) -> bool:
     return all(each.kind in _NUMBER_KINDS for each in node.nodes)
 
 
 def _is_description(link: Link, left: Node, right: Node) -> bool:
     """Whether it only gives a shape, sample values or its own entries: x = (x_1, …, x_n)."""
-    lists = [
-        node for node in (right, *right.parts[:1]) if node.kind == "vector" or node.text == "list"
-    ]
+    inner = right
+    while inner.kind == "transpose":
+        inner = inner.parts[0]
+    lists = any(n.kind == "vector" or n.text == "list" for n in (inner, *right.parts[:1]))
     if lists and left.kind in ("name", "call"):
         return left.text in right.names or not right.names
     if lists and is_head(head := link.chain[0].node) and right.names == head.names:
@@ -298,5 +319,6 @@ def _confines(case: Case, head: Node, side: Side) -> bool:
         beside
         and bool(cues.CASE.search(case.site.lead))
         and head.text not in case.subject
+        and case.subject & conventions.INDICES <= head.letters | side.node.letters
         and not head.text.startswith("P_")
     )

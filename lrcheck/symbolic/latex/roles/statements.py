@@ -1,5 +1,6 @@
 """What the relations of a document state: claims, definitions and cases."""
 
+import re
 from dataclasses import dataclass, field, replace
 
 from lrcheck.symbolic.latex.roles import cues
@@ -29,6 +30,11 @@ class Link:
     def is_first(self) -> bool:
         return self.left is self.chain[0]
 
+    @property
+    def has_words(self) -> bool:
+        """Whether more lead up to its chain than "so we get". A Chinese character is a word."""
+        return len(re.findall(r"[A-Za-z]+|\w", self.chain[0].site.words)) > 3
+
     def comes_after(self, earlier: "Link") -> bool:
         """Whether no other formula stands between the two."""
         return self.site.order - earlier.site.order <= 2  # Each side has a number.
@@ -50,7 +56,7 @@ class Definition:
     site: Site
     line: int
     problem: str = ""  # why its body cannot be used
-    assumed: str = ""  # what it says, if it is only a convention
+    assumed: str = ""  # what a proof must mention, such as that it is only a convention
 
     @property
     def inputs(self) -> frozenset[str]:

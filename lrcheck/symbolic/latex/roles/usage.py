@@ -73,7 +73,9 @@ class Usage:
         self.examples_in_rows: bool | None = None  # of X
         self.together = set[frozenset[str]]()  # names that one formula shows to differ
         self.unsettled = set[str]()  # names that an unread formula may define
-        self.multiplied = set[str]()  # capitals whose order in a product may matter
+        nodes = [n for chain in outline.chains for side in chain for n in side.node.plain.nodes]
+        # The capitals whose order in a product may matter.
+        self.multiplied = set().union(*map(_multiplied, nodes)).difference(*map(_entrywise, nodes))
         self.speaks_of_matrices = bool(cues.MATRICES.search(prose))
         for chain in outline.chains:
             for side in chain:
@@ -93,7 +95,6 @@ class Usage:
                 array = node if node.bold else inner
                 self.arrays.add(array.text)
                 self.least[array.text] = max(self.least[array.text], len(array.indices) + 1)
-            self.multiplied |= _multiplied(node)
             if node.kind == "mul" and "⊙" in node.text:
                 self.arrays.add("")
             self.transposes |= node.kind == "transpose" and inner.kind != "vector"
@@ -207,6 +208,14 @@ def _multiplied(node: Node) -> set[str]:
         parts = [node.parts[0]] if node.kind == "power" and node.parts[1] == MINUS_ONE else []
     names = [name for part in parts for name in _capitals(part)]
     return set(names) - (set() if len(set(names)) > 1 else conventions.SCALARS)
+
+
+def _entrywise(node: Node) -> set[str]:
+    """The names in 1 − A, log A and 1/A. Matrix algebra has none of these."""
+    parts = [part for sign, part in factors(node) if sign == "/"]
+    if node.text == "log" or (node.kind == "add" and ONE in node.parts):
+        parts += node.parts
+    return {part.text for part in parts}
 
 
 def _capitals(node: Node) -> Iterator[str]:

@@ -19,7 +19,7 @@ from lrcheck.symbolic.latex.syntax.nodes import (
 from lrcheck.symbolic.latex.syntax.vocabulary import TWO, bound_letters
 
 _MARKS = (Node("sign", "∂"), Node("name", "d"), Node("name", "delta"))
-_MARK = re.compile("[∂∇d]|Delta")  # or a name that starts with one
+_MARK = re.compile("[∂∇d]|.*Delta")  # or a name that has one
 Range = tuple[str, Node, Node]  # an index, its first value, and an index that is left out
 
 

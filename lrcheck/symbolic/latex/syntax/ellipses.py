@@ -49,7 +49,7 @@ def _with_dots_apart(items: Sequence[Item]) -> list[Item]:
 
 
 def _alike(one: Node, other: Node) -> bool:
-    return (one.kind, one.text, len(one.parts)) == (other.kind, other.text, len(other.parts))
+    return len({(n.kind, n.text.replace("*", " "), len(n.parts)) for n in (one, other)}) == 1
 
 
 def differences(one: Node, other: Node) -> set[tuple[Node, Node]]:

@@ -103,6 +103,9 @@ class _Parser:
 
     def scripted(self) -> Node:
         node = self.atom()
+        first = next(flatten([self.next]), _END)
+        if node == Node("name", "Delta") and first.kind == "letter" and not self.next.inside[1:]:
+            node = _accented(self.atom(), "Delta")  # Δw is one name.
         while sign := self.take("_", "^", "'", "!"):
             if sign == "^" and node == Node("name", "e") and self.take("-"):
                 script = total([("-", self.scripted())])

@@ -106,6 +106,11 @@ class Node:
         """A copy in which each outermost node that `change` has an answer for is replaced."""
         return change(self) or replace(self, parts=tuple(p.rewritten(change) for p in self.parts))
 
+    def renamed(self, old: str, new: str) -> "Node":
+        return self.rewritten(
+            lambda n: replace(n, text=new) if (n.kind, n.text) == ("name", old) else None
+        )
+
 
 NOTHING = Node("nothing")
 ONE = Node("number", "1")

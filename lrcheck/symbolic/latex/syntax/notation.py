@@ -50,7 +50,7 @@ class Notation:
         done: list[Factor] = []
         while items:
             if (name := differential(items[:2])) and name in self.words.differentials:
-                own = items[1][1].rewritten(partial(_renamed, name))
+                own = items[1][1].renamed(name, f"d{name}")
                 items = [(items[0][0], own), *items[2:]]
             (sign, node), *items = items
             following = items[0][1] if items and items[0][0] == " " else NOTHING
@@ -127,6 +127,7 @@ class Notation:
             elif kind == "sub":
                 raise Unreadable("this subscript is not an index")
             elif script in (TRANSPOSE, PRIME):
+                node = replace(node, bold=True) if node == ONE else node  # 1ᵀ is a row of ones.
                 node = Node("transpose" if script == TRANSPOSE else "prime", "", (node,))
             elif script.is_sign("!"):
                 node = Node("function", "factorial", (node,))
@@ -175,7 +176,8 @@ class Notation:
         if not as_value or (known and items[0].kind != "add"):
             return called
         readings = called, product([(" ", self.meaning(n)) for n in (node, following)])
-        is_factor = base.text in self.words.heads and items[0].kind == "add"  # As in h(1 − z).
+        # As in h(1 − z), and in δ(a)ᵀ.
+        is_factor = base.text in self.words.heads and bool(items[0].kind == "add" or after)
         return either(f"call {base.text}", *readings[:: -1 if is_factor else 1])
 
     def _function(self, name: str, marks: Sequence[Script], *arguments: Node) -> Node:
@@ -265,10 +267,6 @@ def _without_last_index(node: Node) -> Node | None:
     """The vector that z_i is an entry of."""
     is_entry = node.kind == "name" and node.indices and not node.indices[-1].above
     return replace(node, indices=node.indices[:-1]) if is_entry else None
-
-
-def _renamed(name: str, node: Node) -> Node | None:
-    return replace(node, text=f"d{name}") if node == Node("name", name) else None
 
 
 def _event(brackets: Node) -> str:

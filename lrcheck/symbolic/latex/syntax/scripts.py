@@ -127,11 +127,11 @@ def _transposes(script: Node, words: Vocabulary) -> bool:
 def _index_above(script: Node, words: Vocabulary, *, sure: bool) -> Index | None:
     if script.kind == "brackets" and script.text == "(" and len(script.parts) == 1:
         letter = script.parts[0]
-        known = letter.text in words.indices and letter.text not in conventions.LAYERS
+        known = letter.text in words.indices - words.layers
     else:
         letter = script
         exponents = words.values - conventions.INDICES if sure else words.values - {"i"}
-        known = letter.text in (conventions.INDICES | words.summed) - exponents
+        known = letter.text in (conventions.INDICES | words.summed) - exponents - words.layers
     return Index(letter.text, above=True) if known and letter.kind == "name" else None
 
 
@@ -139,9 +139,11 @@ def _layer(base: Node, script: Node, words: Vocabulary) -> str:
     """The layer, or the iteration, that a superscript names."""
     text = label(script)
     simple = re.fullmatch(r"\d+|(ell|[A-Za-z])([-+]\d+)?", text)
-    if script.kind == "brackets" and script.text in ("(", "["):
+    if script.kind == "brackets" and script.text in ("(", "[", "⟨"):
         return text if simple or is_plain(script.parts[0]) else ""
-    counts = bool(script.names) and script.names <= conventions.STAGES - words.values
+    counts = (
+        bool(script.names) and script.names <= (conventions.STAGES | words.layers) - words.values
+    )
     return text if simple and (counts or (words.numbered and text.isdigit())) else ""
 
 

@@ -27,6 +27,7 @@ class Vocabulary:
         self.primes_transpose = False  # as in X'X
         self.differentiated = set[Node]()  # the variables of derivatives
         self._subscripts = defaultdict[str, set[str]](set)
+        self._shifted, self._examples = set[str](), set[str]()  # the k of a^{(k-1)} and of x^{(k)}
         self._applied = set[str]()
         heads = list(heads)
         for tree in trees:
@@ -49,6 +50,7 @@ class Vocabulary:
         self.functions |= {name for head in heads if (name := _defined_function(head))}
         self.functions |= self._applied - self.values
         self.indices = self._indices()
+        self.layers = conventions.LAYERS | self._shifted - self._examples
         squared = {n.parts[0] for n in (*heads, *self.differentiated) if n.parts[1:] == (TWO,)}
         self.variance = any(peeled(node)[0] == SQUARED_SIGMA for node in squared) and not any(
             peeled(node)[0] == SQUARED_SIGMA and node.kind != "sup" for node in self.differentiated
@@ -57,7 +59,8 @@ class Vocabulary:
     def _indices(self) -> set[str]:
         known = {*conventions.INDICES, *self.summed, RUNNING.text}
         shared = (letters for letters in self._subscripts.values() if letters & known)
-        return known.union(*(letters & conventions.FURTHER_INDICES for letters in shared))
+        further = conventions.FURTHER_INDICES | set(string.ascii_lowercase) - self.values - {"e"}
+        return known.union(*(letters & further for letters in shared))
 
     def _visit(self, node: Node, *, computed: bool = True, called: bool = False) -> None:
         base, scripts = peeled(node)
@@ -89,6 +92,10 @@ class Vocabulary:
             self.primes_transpose = True
         elif kind == "sup" and script == ONE and base.kind == "name":
             self.numbered = True
+        elif kind == "sup" and base.kind == "name" and re.fullmatch(r"\w[-+]1", label(script)):
+            self._shifted |= script.names
+        elif kind == "sup" and base.kind == "name" and base.text in conventions.DATA:
+            self._examples |= script.names
 
     def _application(self, node: Node, brackets: Node) -> bool:
         """Notes a name before round brackets. Returns whether they may hold its arguments."""

@@ -56,12 +56,23 @@ class Clause:
 
 
 def depths(tokens: Sequence[Token]) -> Iterator[tuple[Token, int]]:
-    """Each token, and how many brackets are open around it."""
-    depth = 0
-    for token in tokens:
-        depth = max(depth - token.is_sign(*CLOSERS), 0)
+    """Each token, and how many pairs of brackets are around it."""
+    depth, lone = 0, set(unpaired(tokens))
+    for at, token in enumerate(tokens):
+        depth -= token.is_sign(*CLOSERS) and at not in lone
         yield token, depth
-        depth += token.is_sign(*OPENERS)
+        depth += token.is_sign(*OPENERS) and at not in lone
+
+
+def unpaired(tokens: Sequence[Token]) -> list[int]:
+    """The places of the brackets that have no partner."""
+    opening, closing = list[int](), list[int]()
+    for at, token in enumerate(tokens):
+        if token.is_sign(*OPENERS):
+            opening.append(at)
+        elif token.is_sign(*CLOSERS):
+            opening.pop() if opening else closing.append(at)
+    return closing + opening
 
 
 def split(tokens: Sequence[Token], *separators: str) -> list[list[Token]]:
@@ -218,6 +229,7 @@ def _pieces(tokens: Sequence[Token]) -> Iterator[tuple[list[Token], list[Token]]
 def _separates(token: Token, piece: Sequence[Token], following: Token) -> bool:
     if token.is_sign(".") and piece:  # It may be a decimal point, or a product.
         is_factor = following.kind in ("letter", "digit", "group") or following.text in _FACTORS
+        is_factor |= following.is_sign("-") and following.spaced == token.spaced
         return not (piece[-1].kind == "digit" or (is_factor and following.line == token.line))
     if token.is_sign("&"):
         return len(split(piece, *RELATIONS)) > 1

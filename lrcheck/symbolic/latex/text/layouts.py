@@ -4,13 +4,14 @@ import re
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 
-from lrcheck.symbolic.latex.text.clauses import CLOSERS, split
+from lrcheck.symbolic.latex.text.clauses import CLOSERS, OPENERS, split, unpaired
 from lrcheck.symbolic.latex.text.spellings import ACCENTS
 from lrcheck.symbolic.latex.text.tokens import Token
 
 Tokens = tuple[Token, ...]
 _NUMBER = re.compile(r"\(\d+((\.\d+)*|-\d+)[a-z]?\)")
 _ITEM = re.compile(r"[(\[]?(\d+(\.\d+)*[a-z]?|[a-e]|[ivx]+)[)\]]|\d+\.")  # of a list
+MAX_MENDS = 4  # Each is a reading of its own.
 _LONGEST_ITEM = 7  # tokens
 _TAKE_TWO = (r"\frac", r"\binom")
 _TAKE_ONE = ("_", "^", r"\sqrt", *ACCENTS, *_TAKE_TWO)
@@ -39,6 +40,22 @@ def without_item(tokens: Sequence[Token]) -> list[Tokens]:
         if is_apart and _ITEM.fullmatch("".join(each.text or "{}" for each in tokens[:end])):
             return [tuple(tokens[end:]), tuple(tokens)]
     return [tuple(tokens)]
+
+
+def paired(tokens: Tokens) -> list[Tokens]:
+    """The ways to mend the one bracket that has no partner. None if there is no such bracket."""
+    if len(lone := unpaired(tokens)) != 1:
+        groups = ((at, token) for at, token in enumerate(tokens) if token.inside and not lone)
+        return [
+            (*tokens[:at], group._replace(inside=inside), *tokens[at + 1 :])
+            for at, group in groups
+            for inside in paired(group.inside)
+        ][:MAX_MENDS]
+    is_open = tokens[lone[0]].is_sign(*OPENERS)
+    alike = [at for at, t in enumerate(tokens) if t.is_sign(*(OPENERS if is_open else CLOSERS))]
+    dropped = [(*tokens[:at], *tokens[at + 1 :]) for at in (lone[0], *alike)]
+    closed = [(*tokens, Token("sign", ")"))] * is_open
+    return [each for each in dict.fromkeys(closed + dropped) if not unpaired(each)][:MAX_MENDS]
 
 
 def braces(tokens: Tokens) -> list[Tokens]:

@@ -24,7 +24,7 @@ _IN_PARAGRAPH = r"(?:[^$\\\n]|\\.|\n(?![ \t>]*\n)){1,2000}?"
 _IN_BRACKETS = r"(?:[^\\\n]|\\[^\[(]|\n(?![ \t>]*\n)){1,9000}?"
 _MATHS = re.compile(
     rf"\$\$(?P<dollars>{_UP_TO})\$\$"
-    rf"|(?P<environment>\\begin\{{(?P<name>(?:{DISPLAYS})\*?)\}}{_IN_ENVIRONMENT}"
+    rf"|(?P<environment>\\begin\{{(?P<name>(?:{DISPLAYS})(?:\\?\*)?)\}}{_IN_ENVIRONMENT}"
     r"\\end\{(?P=name)\})"
     rf"|(?P<slashes>\\\\?)\[(?P<brackets>{_IN_BRACKETS})(?P=slashes)\]"
     rf"|\\\\?\((?P<parentheses>{_IN_BRACKETS})\\\\?\)"
@@ -34,6 +34,8 @@ _MATHS = re.compile(
 )
 _DISPLAYED = ("dollars", "environment", "brackets")
 _SCRIPT = re.compile(rf"<script type=.math/tex[^>]{{0,40}}>({_UP_TO})</script>", re.DOTALL)
+_TAG = r"\{[{%][<%]? *@ *(?:katex|math|latex)[^{}\n]{0,40}\}\}?"  # of Hugo, Hexo and Jekyll
+_SHORTCODE = re.compile(_TAG.replace("@", "") + r"([^$]{0,3000}?)" + _TAG.replace("@", "(?:/|end)"))
 _NOT_TEXT = re.compile(
     rf"<!--{_UP_TO}-->|<(pre|script|style|code)\b(?:[^<]{{0,99}}<code\b)?{_UP_TO}</\1>|\A---\n{_UP_TO}\n---\n",
     re.DOTALL,
@@ -154,7 +156,8 @@ def _passages(text: str, *, tex: bool) -> Iterator[Passage]:
 
 def _without_code(text: str) -> tuple[str, str]:
     """The Markdown to show, and a copy of the same length in which only its maths can be found."""
-    text = _NOT_TEXT.sub(_blank_but_maths, _SCRIPT.sub(_script_as_dollars, text))
+    text = _SHORTCODE.sub(_script_as_dollars, _SCRIPT.sub(_script_as_dollars, text))
+    text = _NOT_TEXT.sub(_blank_but_maths, text)
     shown, searched = text.split("\n"), text.split("\n")
     for token in parser().disable(["inline", "code"]).parse(text):
         if token.type == "fence" and token.map:
@@ -184,6 +187,8 @@ def _unescaped(latex: str, *, quoted: bool) -> str:
     """Undoes what authors do to get LaTeX through a Markdown renderer."""
     if re.search(r"\\\\[A-Za-z]{3}", latex) and not re.search(r"(?<!\\)\\[A-Za-z]", latex):
         latex = latex.replace("\\\\", "\\")
+    latex = re.sub(r"(?<!\\)\\([*^])", r"\1", latex)
+    latex = re.sub(r"(?<!\\)\\(\\\{[^\n]{0,200}?)\\(\\\})", r"\1\2", latex)
     latex = re.sub(r"(?m)^(?:[ \t]*>)+", "", latex) if quoted else latex
     return re.sub(r"&(?:amp|lt|gt);", lambda entity: html.unescape(entity[0]), latex)
 

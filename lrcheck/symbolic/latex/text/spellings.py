@@ -12,8 +12,8 @@ IGNORED = _commands(
     "displaystyle textstyle scriptstyle limits nolimits nonumber notag left right middle big Big "
     "bigg Bigg bigl bigr Bigl Bigr biggl biggr Biggl Biggr bigm large Large LARGE huge Huge small "
     "tiny normalsize footnotesize qed qedhere square blacksquare checkmark hline mathstrut it "
-    "mathit mathnormal mathop mathrel mathbin cancel bcancel boxed fbox smash ensuremath underline "
-    "mathsf sf mathtt allowbreak displaybreak"
+    "mathit mathnormal mathop mathrel mathbin cancel bcancel boxed fbox framebox smash ensuremath "
+    "underline mathsf sf mathtt allowbreak displaybreak"
 )
 IGNORED_WITH_ARGUMENT = _commands(
     "label tag color textcolor colorbox hspace mspace vspace phantom vphantom hphantom require"
@@ -43,6 +43,7 @@ LETTERS = (
     | {r"\varsigma": "sigma", r"\Upsilon": "Upsilon"}
     | {r"\ell": "ell", "ℓ": "ell", "ϵ": "epsilon", "ϕ": "phi", "ŷ": "y_hat"}
     | {r"\emptyset": "phi", r"\varnothing": "phi"}
+    | dict.fromkeys(_commands("triangle vartriangle bigtriangleup"), "Delta")
 )
 _SPELLINGS = {
     "=": "== ＝",
@@ -77,7 +78,7 @@ _SPELLINGS = {
     "⟩": r"\rangle",
     "|": r"\vert \lvert \rvert \mid",
     "‖": r"\| \Vert \lVert \rVert \parallel",
-    "…": r"... \dots \ldots \cdots \dotsb \dotsc \vdots ⋯",
+    "…": r"... \dots \ldots \cdots \hdots \dotsb \dotsc \vdots ⋯",
     ",": "， 、",
     ".": "。",
     ":": r"\colon ：",

@@ -173,7 +173,9 @@ class _Tidier:
         if re.fullmatch(r"[A-Za-z]{2,}", text) and (after_script or not is_prose):
             if text[0] != "d" or len(text) > 2:
                 return [command._replace(kind="word", text=text)]
-        elif command.text == r"\mathrm" and text.split(" ")[0].lower() not in CONNECTIVES:
+        elif re.fullmatch(r"[A-Za-z]+\(\w\)", text) or (
+            command.text == r"\mathrm" and text.split(" ")[0].lower() not in CONNECTIVES
+        ):
             pass
         elif len(flat) > 1 and not after_script:
             return list(self._prose(command, inside))
@@ -192,7 +194,7 @@ class _Tidier:
                 start = len(case[1].replace(" ", ""))  # As in \text{if y = 1}.
                 yield command._replace(kind="prose", text=case[1])
                 yield from tidy([t for t in flatten(part) if t.text not in "()"][start:])
-            else:
+            elif re.sub(r"\\[A-Za-z]+", "", text) or "$" not in spell(inside):
                 yield command._replace(kind="prose", text=text)
             tokens, maths = tokens[len(part) + 1 :], not maths
 

@@ -40,6 +40,8 @@ def derivative(state: State, node: Node, scope: Scope) -> Tensor:
         return replace(whole, row=variable.row or value.row)
     if value.rank != variable.rank:
         return whole
+    if value.rank == 2 and "sum(" in state.block.written(value.at("1", "1")):
+        state.reading.irrefutable = "the derivative of a matrix by a matrix has no one layout"
     second = likeliest(body).kind == "derivative"
     kinds = (
         ("jacobian", "entrywise", "transposed")[: 1 if second else 3]
@@ -73,9 +75,10 @@ def _note_hidden_dependence(state: State, body: Node, by: Node) -> None:
     outputs = {"y_hat", "Y_hat"} if by.text in conventions.PARAMETERS else set()
     dependents = (context.usage.dependents | outputs) - conventions.PARAMETERS - {"x"}
     called = {call.text for formula in context.reach(body) for call in formula.find("call")}
-    dependents -= called
+    dependents, numbered = dependents - called, context.usage.words.numbered_names
     for name in sorted(context.reached(body) - context.reached(by)):
-        undefined = name in dependents and not context.is_defined(name)
+        is_next = name.rpartition("_")[0] == by.text.rpartition("_")[0] in numbered  # h_3 by h_2
+        undefined = (name in dependents or is_next) and not context.is_defined(name)
         if name in state.learnt.opaque:
             state.reading.irrefutable = state.learnt.opaque[name]
             if by.text in context.reached(Node("name", name)) - {name} and name not in called:
@@ -105,9 +108,12 @@ def _slope(
 
 
 def _is_unclear(block: Block, body: str, name: str) -> bool:
-    """Whether the body may also hold the defined name in disguise, written out in its inputs."""
+    """Whether the body may also hold the defined name in disguise, written out in its inputs.
+
+    It does not if the name has an input of its own, by which it can change alone.
+    """
     others = block.reached(body, past=name) - {name}
-    if name not in block.lets or not others & block.reached(name):
+    if name not in block.lets or block.reached(name) - block.lets.keys() - block.sizes - others:
         return False
     texts = [body, *(block.lets[other][1] for other in others & block.lets.keys())]
     own, *shapes = (

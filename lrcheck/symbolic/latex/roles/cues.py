@@ -30,6 +30,7 @@ SUPPOSES = _any_of(
 QUALIFIES = re.compile(r"\W*(?:if|when|for|whenever|where|provided|as long as)\b", re.IGNORECASE)
 CLASSIFIES = _any_of("binary one.?hot label class bernoulli cross.?entropy logistic")
 SIGMOID = _any_of("sigmoid logistic")
+MATRICES = re.compile(r"matri[xcsz]|macierz|матриц|矩[阵陣]|行列|행렬", re.IGNORECASE)
 ROW_VECTORS = _any_of(r"row\svector")
 SAME_INDEX = _any_of(r"(?<!off.)(?<!off.the.)diagonal same\s(index|class) (true|correct)\sclass")
 OTHER_INDEX = _any_of(
@@ -39,7 +40,6 @@ SYMMETRIC = _any_of(r"symmetric covariance definite diagonal\smatri")
 DENIES = _any_of(
     r"(not|non|n't)\W*(\w+\s){0,3}symmetric asymmetric (any|arbitrary|general)\ssquare"
 )
-VARIES = _any_of(r"if\b instead for\b")
 CONDITIONAL = _any_of(r"if\b when\b case\b")
 
 

@@ -27,12 +27,8 @@ _RIVALS = {"+": "*", "-": "*/", "*": ["/", "+", "**"], "/": "*", "//": "/", "^":
 _LOOKALIKES = (
     *(("log", "log10", "log2", "log1p", "exp"), ("sum", "mean", "max", "prod")),
     *(("max", "min"), ("maximum", "minimum"), ("argmax", "argmin"), ("zeros", "ones")),
-    *(
-        ("zeros_like", "ones_like"),
-        ("abs", "square", "sqrt", "sign"),
-        ("var", "std"),
-        ("dot", "outer"),
-    ),
+    *(("zeros_like", "ones_like"), ("var", "std"), ("dot", "outer")),
+    ("abs", "square", "sqrt", "sign"),
     *(("subtract", "add"), ("multiply", "dot", "divide"), ("round", "floor", "ceil", "int")),
 )
 _REDUCTIONS = ("sum", "mean", "max", "min", "var", "std", "argmax", "norm", "average")
@@ -291,15 +287,8 @@ def missing_stride(node: ast.Name, scope: Scope) -> Edits:
 def missing_operation(node: ast.expr, scope: Scope) -> Edits:
     """{old} lacks an operation: {new} is due"""
     if _is_whole(node, scope) and scope.sort(node) != "size":
-        templates = ["1 - _0", "_0 ** 2", "abs(_0)", "np.exp(_0)", "np.log(_0)"]
-        templates += [
-            "np.sign(_0)",
-            "np.sum(_0)",
-            "np.mean(_0)",
-            "np.sqrt(_0)",
-            "np.linalg.inv(_0)",
-            "_0 > 0",
-        ]
+        templates = ["1 - _0", "_0 ** 2", "abs(_0)", "np.exp(_0)", "np.log(_0)", "np.sign(_0)"]
+        templates += ["np.sum(_0)", "np.mean(_0)", "np.sqrt(_0)", "np.linalg.inv(_0)", "_0 > 0"]
         templates += [f"{name}(_0)" for name in list(scope.functions)[:6]]
         yield from ((template, node) for template in templates)
 

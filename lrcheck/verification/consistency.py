@@ -1,9 +1,10 @@
 """Whether a gradient is the slope of a cost in the same file, when either is of no known model."""
 
 import itertools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import islice
 
 import numpy as np
@@ -12,6 +13,7 @@ from lrcheck.checks.values import other_slope
 from lrcheck.conventions.convention import OPTION, RESULT, Convention
 from lrcheck.families import Array, Family, Problem
 from lrcheck.families.problems import probe
+from lrcheck.recognition.numbers import STRENGTH, numbers
 from lrcheck.recognition.pieces import Locator, Piece, assemble, covered, locators
 from lrcheck.recognition.readings import ERRORS, CannotTell, Reading, Weight
 from lrcheck.recognition.scores import Scores
@@ -92,18 +94,27 @@ def are_consistent(cost: Claim, gradient: Claim, sizes: Sequence[tuple[int, int]
     if (one.layout.classes, one.layout.coding) != (other.layout.classes, other.layout.coding):
         return False
     settings = {s.name: one.setting(s) for s, role in one.assigned.items() if role == OPTION}
-    for slot in (s for s, role in other.assigned.items() if role == OPTION):
-        if type(settings.get(slot.name)) in (int, float):
-            other = other.with_option(slot, settings[slot.name])
+    shared = {slot.name for slot in numbers(one)} & {slot.name for slot in numbers(other)}
+    off = sorted(name for name in shared if not settings[name])  # each hides a term
+    settings |= {name: STRENGTH / (k + 1) for k, name in enumerate(off)}
+    one, other = (_with_settings(convention, settings) for convention in (one, other))
+    value = partial(cost.value, convention=one)
     pose: Callable[[Problem], Problem] = lambda p: one.layout.pose(other.layout.pose(p))  # noqa: E731
     try:
         for n, m in sizes:
             problem = pose(probe(3, n, m, one.layout.classes))
-            if other_slope(cost.value, gradient.value(problem, other), problem, pose):
+            if other_slope(value, gradient.value(problem, other), problem, pose):
                 return False
     except (CannotTell, *ERRORS):
         return False
     return True
+
+
+def _with_settings(convention: Convention, settings: Mapping[str, object]) -> Convention:
+    for slot in (slot for slot, role in convention.assigned.items() if role == OPTION):
+        if type(settings.get(slot.name)) in (int, float):
+            convention = convention.with_option(slot, settings[slot.name])
+    return convention
 
 
 def is_a_slip_in_both(reading: Reading) -> bool:
@@ -120,10 +131,9 @@ def is_a_slip_in_both(reading: Reading) -> bool:
                 ratios.append((change / (part.family.cost(one) - part.family.cost(other)), one.m))
             (first, few), (second, many) = ratios
             blank = replace(one, X=0 * one.X, theta=one.theta * (np.arange(one.n + 1) > 0)[:, None])
-            rise = (
-                part.evaluate(blank, None) - part.evaluate(blank.at(0 * one.theta), None)
-            ) / first
-            if rise < -1e-9 or not np.isclose(first, [second, second * few / many], 1e-2).any():
+            at = [part.evaluate(blank.at(k * blank.theta), None) / first for k in (0, 1, 10)]
+            is_endless = at[2] - at[0] < 5 * (at[1] - at[0]) < -1e-8  # a bounded term is no penalty
+            if is_endless or not np.isclose(first, [second, second * few / many], 1e-2).any():
                 return True
     return False
 

@@ -530,3 +530,30 @@ def test_a_classifier_of_another_kind_is_not_accused(tmp_path):
             return [1 if p > 0.5 else 0 for p in sigmoid(odds)]
         """
     assert examined(tmp_path, FIT + textwrap.dedent(source)).status != "wrong"
+
+
+@pytest.mark.parametrize(
+    ("term", "slope", "status"),
+    [
+        ("np.cos(w).sum()", "-np.sin(w)", "consistent"),
+        ("np.cos(w).sum()", "np.sin(w)", "wrong"),
+        ("a * (w**4).sum() + c * w.sum()", "4 * a * w**3 + c", "consistent"),
+        ("a * (w**4).sum() + c * w.sum()", "4 * c * w**3 + a", "wrong"),
+    ],
+)
+def test_each_term_of_another_loss_is_turned_on(term, slope, status, tmp_path):
+    source = f"""
+        def cost(w, X, y, a=0.0, c=0.0): return np.sum((np.tanh(X @ w) - y) ** 2) / 2 + {term}
+        def gradient(w, X, y, a=0.0, c=0.0):
+            h = np.tanh(X @ w)
+            return X.T @ ((h - y) * (1 - h**2)) + {slope}
+        """
+    assert examined(tmp_path, source, prelude="import numpy as np").status == status
+
+
+def test_a_bounded_term_is_no_negative_penalty(tmp_path):
+    source = """
+        def cost(w, X, y): return np.sum((X @ w - y) ** 2) / 2 + np.cos(w).sum()
+        def gradient(w, X, y): return X.T @ (X @ w - y) - np.sin(w)
+        """
+    assert examined(tmp_path, source, prelude="import numpy as np").status == "consistent"

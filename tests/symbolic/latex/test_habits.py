@@ -155,3 +155,20 @@ def test_a_chain_that_undoes_its_slip_can_be_built_on(verdicts):
 def test_the_sign_of_an_intercept(verdicts, sign, verdict):
     normal = r"Setting $$\sum_{i=1}^n y_i = na + b \sum_{i=1}^n x_i$$"
     assert verdicts(rf"{normal} $$a = \bar y {sign} b \bar x$$")[-1] == verdict
+
+
+@pytest.mark.parametrize(("factor", "verdict"), [("2", "proved"), ("3", "refuted")])
+def test_a_space_of_no_width_is_a_space(verdicts, factor, verdict):
+    assert verdicts(f"$$\\frac{{d}}{{dx}} x^2 = {factor}x \u200b$$") == [verdict]
+
+
+@pytest.mark.slow
+def test_a_chain_rule_through_a_misprinted_layer_is_not_refuted(verdicts):
+    text = r"""
+The input of a unit is $z_j^l = \sum_j w_{jk}^l a_k^{l-1} + b_j^l$, and $a_k^l = g(z_k^l)$.
+All at once, $\mathbf{z}^l = W \mathbf{z}^{l-1} + \mathbf{b}^l$.
+
+$$\frac{\partial L}{\partial w_{jk}^l}
+= \frac{\partial L}{\partial z_j^l} \frac{\partial z_j^l}{\partial w_{jk}^l}$$
+"""
+    assert verdicts(text)[-1] in ("proved", "unknown")

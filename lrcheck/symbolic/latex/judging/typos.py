@@ -43,11 +43,10 @@ def typo(
     link = context.link
     if link.relation != "=" or not (found.is_misfit or found.result in ("fails", "doubtful")):
         return None
-    if (
-        inexact(found.trial)
-        if found.trial
-        else len(cancelled(link.left.node, link.right.node)) == 1
-    ):
+    is_open = not found.trial or len(found.trial.lowered.state.context.dependences or ()) > 1
+    if is_open and len(cancelled(link.left.node, link.right.node)) == 1:
+        return None  # No formula says which paths this chain rule needs.
+    if found.trial and inexact(found.trial):
         return None
     trials = Trials(SECONDS)
     picks = found.trial.lowered.state.reading.picks if found.trial else {}

@@ -18,7 +18,8 @@ from lrcheck.symbolic.latex.text.spellings import (
 MAX_NESTING = 40  # Each level costs a dozen frames of the grammar, of Python's 1,000.
 TOO_DEEP = f"this formula is nested more than {MAX_NESTING} deep"
 _TOKEN = re.compile(
-    r"(?P<space>\s+|(?<!\d)%[^\n]*)"  # After a digit, % is a per cent sign.
+    r"(?P<space>[\s\u200b-\u200f\u2060\ufeff]+"  # Editors leave spaces of no width.
+    r"|(?<!\d)%[^\n]*)"  # After a digit, % is a per cent sign.
     r"|\\(?:begin|end)\s*\{[A-Za-z*]+\}|\\\\\*?(?:\s*\[[-\d. ]+[a-z]{2}\])?"
     r"|\\[A-Za-z]+|\\(?=[ \t]*\n)|\\.|\#\d|<=>|={1,2}>|::?=|[<>!=+-]=|->|<-(?=\s)|\.{3,}|.",
     re.DOTALL,

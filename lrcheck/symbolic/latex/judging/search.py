@@ -16,7 +16,7 @@ from lrcheck.symbolic.latex.roles.carrying import carried
 from lrcheck.symbolic.latex.roles.context import Context
 from lrcheck.symbolic.latex.roles.statements import Link
 
-SECONDS = 4.0  # of processor time, for the readings of a step
+SECONDS = 6.0  # of processor time, for the readings of a step
 BRIEF_SECONDS = 1.0  # for those that depart in two places, or for all but an equation's first
 MAX_READINGS = 200
 SHAPES = (

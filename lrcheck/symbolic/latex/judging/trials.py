@@ -16,7 +16,7 @@ from lrcheck.symbolic.latex.judging import hypotheses
 from lrcheck.symbolic.latex.lowering.steps import Hypothesis, Lowered
 from lrcheck.symbolic.prover.screening import fails_at_once
 
-SECONDS_A_TRIAL = 3.0  # A step has several, and nearly all that end take a tenth of this.
+SECONDS_A_TRIAL = 5.0  # Most proofs take 0.3 s and some 1.5 s, which a busy machine doubles.
 SECONDS_A_MEND = 2.0
 
 

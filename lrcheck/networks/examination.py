@@ -12,8 +12,8 @@ from lrcheck.networks import frameworks, verdicts
 from lrcheck.networks.calling.arguments import Form
 from lrcheck.networks.calling.bench import Bench, Late
 from lrcheck.networks.calling.guesses import Example
-from lrcheck.networks.finding import plans
-from lrcheck.networks.finding.functions import Routine, routines
+from lrcheck.networks.finding import names, plans
+from lrcheck.networks.finding.functions import Routine, of_member, routines
 from lrcheck.networks.finding.plans import Plan, Role
 from lrcheck.networks.finding.scripts import Script
 from lrcheck.networks.judging.judgement import Heavy, Judgement, Terms, judge
@@ -24,6 +24,7 @@ from lrcheck.program import Program
 from lrcheck.results import WORST_FIRST, Status, Verdict
 
 _SECONDS = 15.0  # of CPU time, half a file's default: what is found by then outlasts a timeout
+_DEEP = 5  # products in one backward pass, which no regression has
 _ENTRY_WORK = 250_000  # statements, past which an entry's further plans are not tried
 
 
@@ -37,6 +38,7 @@ class Examined:
     has_left: bool = False  # a model with linear scores, which only `linear` would judge
     is_partly_right: bool = False  # what is unchecked was seen to be a backward pass
     is_least_squares: bool = False  # what passed trains on squared error, which it does not state
+    inner: Container[object] = frozenset()  # the functions that can only be part of a network
 
 
 def examine(
@@ -104,8 +106,9 @@ class _Examination:
         covered = ledger.covered(self.terms.settled)
         bases = [j.passed.base for j in ledger.judged if j.passed and j.run.changes]
         is_squared = {t.comparison.objective.kind for t in bases if t.comparison} == {Kind.SQUARED}
+        inner = {r.function for j in (*ledger.judged, *failed) for r in _inner(j.run.bench.plan)}
         return Examined(
-            tuple(found), covered, tuple(skipped), bool(ledger.left), is_seen, is_squared
+            tuple(found), covered, tuple(skipped), bool(ledger.left), is_seen, is_squared, inner
         )
 
     def _judge_all(self) -> None:
@@ -212,6 +215,14 @@ def _is_no_regression(judgement: Judgement) -> bool:
         or bool(bench.plan.rule)
         or (bench.plan.entry.is_evident and bench.plan.entry.products > 2)
     )
+
+
+def _inner(plan: Plan) -> list[Routine]:
+    """A layer's backward pass, or the whole class of one that goes back through several layers."""
+    entry = plan.entry
+    if entry.owner and names.is_backward(entry.name) and entry.products >= _DEEP:
+        return list(of_member("", entry.owner))
+    return [entry] * plan.is_layer
 
 
 def _is_asked(routine: Routine, only: str | None) -> bool:

@@ -57,7 +57,8 @@ def why_unchecked(judgement: Judgement) -> str:
             "Use --run-script, or give `lrcheck.verify` one example call"
         )
     failed = judgement.doubt
-    if failed and failed.comparison and (failed.comparison.wrong or failed.comparison.idle):
+    found = failed.comparison if failed else None
+    if failed and (failed.run.error or (found and (found.wrong or found.idle))):
         return f"{trouble(failed)} on {describe(failed.run)}, which may not be how it is called"
     return "no loss was found that its results could be the gradient of"
 

@@ -43,11 +43,16 @@ class BackwardPasses:
             units.read(lambda callee: len(callee.slots) < 3 and not callee.products)
             early = self._search(linear=False)
         is_decided = early and all(v.status is not Status.UNCHECKED for v in early.verdicts)
-        units.read(lambda callee: not (early and is_decided and callee.function in early.covered))
+        inner = early.inner if early and early.verdicts else ()  # a data set's sizes may not fit
+        spared = early.covered if early and is_decided else ()
+        units.read(lambda callee: callee.function not in spared and callee.function not in inner)
         if early:
             is_accused = any(verdict.status is Status.WRONG for verdict in early.verdicts)
             units.read(
-                lambda c: c.products < _DEEP and (is_accused or _may_train(c)), is_brief=True
+                lambda c: (
+                    c.function not in inner and c.products < _DEEP and (is_accused or _may_train(c))
+                ),
+                is_brief=True,
             )
             if any(u.is_right and u.is_whole and u.callee.function in early.covered for u in units):
                 early = None  # a right regression is no network
@@ -58,6 +63,12 @@ class BackwardPasses:
             found = self._search(linear=False)
             if found.verdicts:
                 return found, scored
+        if not (pieced or (early and early.verdicts)) and (
+            passed := _in_pieces(units, is_doubted=True)
+        ):
+            found = self._search(linear=True)  # they were consistent on labels of 0 and 1 alone
+            if any(verdict.status is Status.WRONG for verdict in found.verdicts):
+                return found, passed
         if not (pieced or (early and early.verdicts)) and (squashed := self._squashed()):
             found = self._search(linear=True)
             is_passed = {verdict.status for verdict in found.verdicts} == {Status.CONSISTENT}
@@ -139,12 +150,12 @@ def _of_scores(units: Units) -> list[Unit]:
     return [unit for unit, value in results if isinstance(value, ast.Tuple | ast.List | ast.Dict)]
 
 
-def _in_pieces(units: Units) -> list[Unit]:
+def _in_pieces(units: Units, *, is_doubted: bool = False) -> list[Unit]:
     """The functions of a loss that is in pieces, as the hinge is. None of our families' is."""
     if any(any(unit.parts("cost")) or unit.callee.mentions & {*LOGARITHMS} for unit in units):
         return []
-    is_trained = any(unit.reading.training and not unit.is_right for unit in units)
-    unknown = (u for u in units if not u.is_right and (is_trained or not u.is_consistent))
+    is_doubted |= any(unit.reading.training and not unit.is_right for unit in units)
+    unknown = (u for u in units if not u.is_right and (is_doubted or not u.is_consistent))
     pieced = [unit for unit in unknown if _PIECES & unit.callee.mentions]
     claims = (claim for unit in pieced for claim in consistency.claims(unit))
     return pieced if any(claim.is_cost for claim in claims) else []

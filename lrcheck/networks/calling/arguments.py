@@ -53,7 +53,7 @@ class Argument:
 
     form: Form
     sizes: tuple[int, ...] = ()  # a shape, to which an INDEX adds how many values it ranges over
-    detail: Any = None  # a constant, what it links to, a one-hot axis or a scale
+    detail: Any = None  # a constant, what it links to, a one-hot axis, a scale or a mark
     symbols: tuple[str, ...] = ()  # the sizes as a docstring declares them
 
     @property
@@ -148,6 +148,8 @@ def _array(form: Form | None, sizes: tuple[int, ...], detail: Any, key: str, see
             values = _one_hot(sizes, detail % len(sizes), seed)
         case Form.INDEX:
             values = _indices(sizes[:-1], sizes[-1], rng)
+            if detail is not None:
+                values.flat[values.size // 2] = detail
         case _:
             values = _indices(sizes, 2, rng).astype(float)
             values = 2 * values - 1 if form is Form.SIGNS else values

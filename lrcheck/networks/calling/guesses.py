@@ -13,6 +13,7 @@ import numpy as np
 from lrcheck.networks.calling.arguments import (
     GLOBAL,
     INSTANCE,
+    LINKS,
     SIZE,
     WINDOW,
     Argument,
@@ -26,7 +27,7 @@ from lrcheck.networks.calling.links import Links
 from lrcheck.networks.finding import names
 from lrcheck.networks.finding.functions import Routine
 from lrcheck.networks.finding.plans import Plan, Role
-from lrcheck.networks.finding.scripts import Script, Written
+from lrcheck.networks.finding.scripts import CHOSEN, Script, Written
 from lrcheck.networks.finding.usage import Usage, Usages, declared
 from lrcheck.program import syntax
 
@@ -75,6 +76,27 @@ class Guesses:
         found = [a for a in found if isinstance(a.detail.value, str | bool)]
         is_activation = names.is_activation(str(slot[-1]))
         return found + [a for a in self.of(slot) if is_activation and a in self._activations]
+
+    def is_function(self, slot: Slot) -> bool:
+        """Whether it takes an activation, or the derivative of one, as a plain function."""
+        if len(slot) != 2 or slot[0] < 0 or not names.is_activation(slot[1]):
+            return False
+        return "called" in self._usages.of(self.plan.calls[slot[0]].routine, slot[1]).uses
+
+    def has_chosen_function(self, reading: Reading) -> bool:
+        """Whether an activation is of our choosing, as the file passes none."""
+        given = (argument for slot, argument in reading.items() if self.is_function(slot))
+        return any(
+            a.form is Form.STAND_IN or (a.form is Form.WRITTEN and a.detail.name == CHOSEN)
+            for a in given
+        )
+
+    def with_stand_ins(self, reading: Reading) -> Reading:
+        """If the activation is ours to choose, the reading with a derivative that suits it."""
+        if not self.has_chosen_function(reading):
+            return reading
+        slots = (s for s, a in reading.items() if self.is_function(s) and a.form not in LINKS)
+        return reading | dict.fromkeys(slots, Argument(Form.STAND_IN))
 
     def has_gradient(self, slot: Slot) -> bool:
         return self._fresh.has_gradient(str(slot[-1]))

@@ -26,6 +26,7 @@ class StandIn(dict[str, Any]):
         super().__init__(grads=[])
         self._name, self._methods, self._setting = name, methods, setting
         self._slopes = slopes  # of tanh, by each of its inputs and outputs in this run
+        self.has_derived = False
         self._pending: list[Array] = []  # those of each call that has had no backward pass
 
     def __getattr__(self, name: str) -> Any:
@@ -63,6 +64,7 @@ class StandIn(dict[str, Any]):
 
     def _derivative(self, arrays: list[Array], is_layer: bool) -> Any:
         """The slope at an input or an output of tanh, times any upstream gradient."""
+        self.has_derived = True
         if not self._slopes:
             raise TypeError(f"the forward pass did not call `{self._name}`")
         known = [a for a in arrays if all(value in self._slopes for value in a.flat)]

@@ -24,6 +24,7 @@ from lrcheck.program.sources import as_function
 _LIBRARIES = ("numpy", "math", "random")
 _BUILTINS = ("len", "range", "list", "zip", "int", "float", "tuple", "dict", "min", "max", "randn")
 _FILES = ("load", "save", "read", "open", "from", "genfrom", "write", "show", "plot", "download")
+CHOSEN = "made"  # the name of a value that we build from the file's parts, and it does not
 _MOST_STATEMENTS = 12  # that build one value; more is a program, and no longer a literal
 
 
@@ -145,7 +146,7 @@ class Script:
         parts = [*wide[:1], *plain[:1], *wide[:1]]
         text = f"[{', '.join(parts)}]"
         if owner and adder:
-            text = "; ".join([f"{owner.__name__}()", *(f"made.{adder}({p})" for p in parts)])
+            text = "; ".join([f"{owner.__name__}()", *(f"{CHOSEN}.{adder}({p})" for p in parts)])
         return self._made(text) if wide else iter(())
 
     def functions(self, parameter: str) -> Iterator[Written]:
@@ -167,7 +168,7 @@ class Script:
                 yield from (*self._made(f"{name}()"), *self._made(name))
 
     def _made(self, text: str) -> Iterator[Written]:
-        return filter(None, [self.written(ast.parse(f"made = {text}").body, "made")])
+        return filter(None, [self.written(ast.parse(f"{CHOSEN} = {text}").body, CHOSEN)])
 
     def written(
         self, statements: Sequence[ast.stmt], name: str, closed: bool = True

@@ -29,6 +29,7 @@ from lrcheck.networks.calling.readings import Allowance, attempt, is_narrower, r
 from lrcheck.networks.calling.runs import Run
 from lrcheck.networks.finding import names
 from lrcheck.networks.finding.plans import Plan
+from lrcheck.networks.judging import codes
 from lrcheck.networks.judging.claims import Given
 from lrcheck.networks.judging.objectives import OWN, Kind
 from lrcheck.networks.judging.thresholds import Thresholds
@@ -57,7 +58,7 @@ def best(first: Trial, narrows: bool = False, fixed: tuple[Slot, ...] = ()) -> T
         if run.error or run.reading in seen or _hides(run, first, narrows):
             continue
         seen.append(run.reading)
-        other = trial(bench, run.reading)
+        other = codes.signed(trial(bench, run.reading))
         is_fair = not any(hides(other, first) for hides in (_ignores_loss, flattens, _rescales))
         is_fair &= is_misshapen(found) or not is_misshapen(other)
         is_fair &= not other.passes or (is_steady(other) and not _spreads(run, first.run))
@@ -65,6 +66,8 @@ def best(first: Trial, narrows: bool = False, fixed: tuple[Slot, ...] = ()) -> T
         forms = [r.get(slot, constant(0)).form for r in (found.run.reading, run.reading)]
         is_safer = forms == [Form.REAL, Form.BINARY] and other.score == found.score  # a mask
         if (other.score > found.score or is_fitter or is_safer) and is_fair:
+            if codes.loses_mark(other, first):
+                continue
             queues = (pending, _readings(other, fixed))
             found, pending = other, itertools.chain(*(queues if narrows else queues[::-1]))
     return found
@@ -88,6 +91,8 @@ def _readings(failed: Trial, fixed: tuple[Slot, ...]) -> Iterator[tuple[Slot, Re
     if plain := _without_decay(failed):
         yield WINDOW, plain
     yield from ((WINDOW, single) for single in single_examples(reading))
+    if (paired := guesses.with_stand_ins(reading)) != reading:
+        yield WINDOW, paired
     yield from _other_upstreams(failed)
     yield from _restricted(failed)
     for row in failed.comparison.wrong if failed.comparison else ():
@@ -157,7 +162,9 @@ def _is_plausible(slot: Slot, argument: Argument, failed: Trial) -> bool:
     old, name = failed.run.reading[slot], str(slot[-1])
     if argument == old or (old.symbols and argument.form in ARRAYS and not names.is_label(name)):
         return False
-    if slot == WINDOW:
+    if slot == WINDOW or (
+        argument.form is Form.STAND_IN and failed.run.bench.guesses.is_function(slot)
+    ):
         return True
     if argument in failed.run.bench.guesses.options(slot):
         return not isinstance(getattr(argument.detail, "value", ""), bool) or names.is_phase(name)

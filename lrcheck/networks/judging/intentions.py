@@ -5,8 +5,10 @@ from dataclasses import replace
 import numpy as np
 
 from lrcheck.networks.calling.arguments import Form
-from lrcheck.networks.calling.bench import Everything
+from lrcheck.networks.calling.bench import Everything, Key, Setting
 from lrcheck.networks.calling.runs import Run
+from lrcheck.networks.calling.stand_ins import StandIn
+from lrcheck.networks.calling.state import Path
 from lrcheck.networks.finding import names
 from lrcheck.networks.finding.plans import Role
 from lrcheck.networks.judging import objectives
@@ -16,6 +18,7 @@ from lrcheck.networks.judging.thresholds import Thresholds
 from lrcheck.networks.judging.trials import Trial
 from lrcheck.program import Site
 
+_NUDGE = 1e-3  # shows where an entry flows
 _LAST = 12  # values of a forward pass, among which the input of its activation is sought
 
 
@@ -30,6 +33,10 @@ def intention(failed: Trial) -> str:
         return "it changes only the gradient"
     if any(_is_of_rows(row, run) for row in rows):
         return "it gives the gradient by the rows that it looked up"
+    if copied := next((row for row in rows if _has_copies(row, failed)), None):
+        return f"it keeps a copy of `{copied.slopes.variable.label}` for each example"
+    if _assumes_activation(run):
+        return "it takes any activation, and has the derivative of just one"
     if Thresholds(run).clipped:
         return "it clips the gradient"
     if _truncates(run):
@@ -50,6 +57,44 @@ def _is_of_rows(row: Row, run: Run) -> bool:
             if row.slopes.factor(total):
                 return True
     return False
+
+
+def _has_copies(row: Row, failed: Trial) -> bool:
+    """Whether all entries of a weight take one step, and each meets the data of one example."""
+    run, path, step = failed.run, row.slopes.variable.path, row.claim.value
+    if (
+        not run.changes
+        or run.upstream
+        or step.size < 2
+        or not np.allclose(step, step.flat[0], atol=0)
+    ):
+        return False
+    setting = replace(run.setting, kept=Everything())
+    base = Run(run.bench, run.reading, setting)
+
+    def reach(path: Path) -> dict[Key, int]:
+        """How many entries of each value of the weight's shape follow this array's first entry."""
+        first = np.arange(base.start[path].size).reshape(base.start[path].shape) == 0
+        moved = Run(run.bench, run.reading, replace(setting, nudges={path: _NUDGE * first})).values
+        alike = {k: v for k, v in base.values.items() if k in moved and v.shape == step.shape}
+        counts = {key: np.count_nonzero(moved[key] != value) for key, value in alike.items()}
+        return {k: n for k, n in counts.items() if n and np.any(alike[k] != base.start[path])}
+
+    use, count = next(iter(reach(path).items()), (None, 0))
+    weights = {variable.path for variable in failed.survey.variables if variable.is_weight}
+    data = (p for p, value in base.start.items() if p not in weights and value.ndim)
+    return use is not None and count == 1 and any(reach(p).get(use) == 1 for p in data)
+
+
+def _assumes_activation(run: Run) -> bool:
+    """Whether we chose its activation, and it asks no argument for the derivative."""
+    guesses = run.bench.guesses
+    if not guesses.has_chosen_function(run.reading):
+        return False
+    reading = guesses.with_stand_ins(run.reading)
+    reading |= {slot: a for slot, a in run.reading.items() if a.form is Form.DEFAULT}
+    given = Run(run.bench, reading, Setting()).given.values()
+    return not any(value.has_derived for value in given if isinstance(value, StandIn))
 
 
 def _truncates(run: Run) -> bool:

@@ -1,6 +1,7 @@
 """Judges one plan: finds a reading that works, varies it, and locates and mends what fails."""
 
-from collections.abc import Collection
+import ast
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass, field
 from types import FunctionType
 
@@ -19,7 +20,7 @@ from lrcheck.networks.calling.runs import Run
 from lrcheck.networks.finding import names
 from lrcheck.networks.finding.functions import has_update
 from lrcheck.networks.finding.plans import Role, gives_both
-from lrcheck.networks.judging import alternatives, mending
+from lrcheck.networks.judging import alternatives, codes, mending
 from lrcheck.networks.judging.intentions import intention
 from lrcheck.networks.judging.locating import Blame, locate, worst_entry
 from lrcheck.networks.judging.mending import Mend
@@ -126,7 +127,7 @@ def _failure(result: Judgement, terms: Terms) -> Failure | None:
     if run.error:
         return Failure(Trial(run, Survey())) if is_in_backward(run) else None
     lift_clips(run)
-    first = trial(bench, run.reading)
+    first = codes.signed(trial(bench, run.reading))
     result.is_linear = _is_linear(first)
     if result.is_linear and not terms.linear:
         result.is_sound = first.passes
@@ -188,7 +189,9 @@ def _accusation(result: Judgement, failure: Failure, terms: Terms) -> Accusation
     mend = mending.mend(failed, blame, terms.settled, not is_witnessed, work, result.passed)
     if (mend and (is_witnessed or mend.is_whole or not narrow)) or is_witnessed:
         return Accusation(failed, blame, mend, is_witnessed or bool(mend and mend.is_whole))
-    if narrow and not _takes_batches(failed):
+    if narrow and narrow.passes and not terms.is_known and _is_for_batches(narrow.run):
+        result.objection = "it is right for one example, and its forward pass is written for more"
+    elif narrow and not _takes_batches(failed):
         return _retry(result, narrow, terms)
     is_close = found and found.wrong and all(row.error < APPROXIMATE for row in found.wrong)
     if is_varied and (is_close or (failure.needs_mend and _is_resized(failed, result))):
@@ -240,8 +243,20 @@ def _narrow(failed: Trial) -> Trial | None:
 
 def _averages(run: Run) -> bool:
     """Whether a gradient or a step is summed along an axis, which one example has no need of."""
-    late = (s for s in (site.statement for site in run.ran) if derives(s) or has_update(s))
-    calls = (node for statement in late for node in syntax.own_nodes(statement))
+    statements = (site.statement for site in run.ran)
+    return _sums_along_axis(s for s in statements if derives(s) or has_update(s))
+
+
+def _is_for_batches(run: Run) -> bool:
+    """Whether a layer that is given one row or column takes care to keep several apart."""
+    roles = run.bench.plan.roles
+    early = (site.statement for site, number in run.ran.items() if roles[number] is Role.FORWARD)
+    is_single = any(slope.ndim == 2 and 1 in slope.shape for slope in run.upstream.values())
+    return is_single and _sums_along_axis(early)
+
+
+def _sums_along_axis(statements: Iterable[ast.stmt]) -> bool:
+    calls = (node for statement in statements for node in syntax.own_nodes(statement))
     sums = (node for node in calls if syntax.callee_name(node) in ("sum", "mean"))
     return any(keyword.arg == "axis" for call in sums for keyword in getattr(call, "keywords", ()))
 

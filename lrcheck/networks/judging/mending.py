@@ -13,6 +13,7 @@ from lrcheck import faults
 from lrcheck.faults import Edit
 from lrcheck.networks.calling.arguments import Slot, constant
 from lrcheck.networks.calling.bench import Setting
+from lrcheck.networks.calling.directions import grown
 from lrcheck.networks.calling.runs import Run
 from lrcheck.networks.finding import names
 from lrcheck.networks.finding.plans import Role
@@ -68,6 +69,8 @@ def mend(
             return 0
         if outcome and faults.cancels(bench.program, edit, failing):
             return 0
+        if outcome and passed and run.error and _crashes_again(run, passed):
+            return 0
         return outcome if not (outcome and passed) or trial(bench, passed.reading).passes else 0
 
     sources = [
@@ -82,6 +85,14 @@ def mend(
     except _Spent:
         pass
     return partial
+
+
+def _crashes_again(crash: Run, passed: Variations) -> bool:
+    """Whether its line fails once one size grows, so that the edit only suited equal sizes."""
+    readings = (grown(crash.reading, [(direction, 1)]) for direction in passed.directions)
+    runs = (Run(crash.bench, reading, Setting()) for reading in readings)
+    places = (run.last.location for run in runs if run.error and run.last)
+    return crash.last is not None and any(p.line == crash.last.location.line for p in places)
 
 
 def _needed(run: Run) -> set[Slot]:

@@ -29,7 +29,7 @@ class Slopes:
     def __post_init__(self) -> None:
         self._slopes: Vector = self.measured.tolist()
         self._own = self._project(self.value)  # the slopes of a weight decay
-        self.is_flat = math.hypot(*self._slopes) <= 100 * self.noise
+        self.is_flat = math.hypot(*self._slopes) <= 100 * self.noise + _ZERO
 
     def error(self, array: Array, factor: float, decay: float = 0.0) -> float:
         """How far it is from `factor` times the slopes of the objective plus a weight decay."""

@@ -13,7 +13,7 @@ from lrcheck.networks.calling.directions import Direction, directions, grown, is
 from lrcheck.networks.calling.readings import Allowance, attempt, is_in_backward, repair
 from lrcheck.networks.calling.runs import Run
 from lrcheck.networks.finding import names
-from lrcheck.networks.judging import alternatives, settings
+from lrcheck.networks.judging import alternatives, codes, settings
 from lrcheck.networks.judging.claims import Given
 from lrcheck.networks.judging.edges import edges
 from lrcheck.networks.judging.thresholds import Thresholds
@@ -85,7 +85,8 @@ class Variations:
             if not isinstance(found.error, _Found):
                 raise found.error
             return found.error.failure
-        rest = self._more_axes, self._more_features, self._other_sides, self._modes, self.settings
+        rest = [self._more_axes, self._more_features, self._other_sides, self._unmet]
+        rest += [self._modes, self.settings]
         later = itertools.chain([firm(self.at(self.distinct(), seed + 2))], (f() for f in rest))
         return next(filter(None, itertools.chain(later, crashes)), None)
 
@@ -245,6 +246,15 @@ class Variations:
                     return Failure(result, needs_mend=has_weights)  # an `eps` shows at large scores
         return None
 
+    def _unmet(self) -> Failure | None:
+        """Indices that hold the mark of padding, and a derivative beside our activation."""
+        paired = self.bench.guesses.with_stand_ins(self.reading)
+        for reading in (*codes.marked(self.base.run), *[paired] * (paired != self.reading)):
+            self._count(result := trial(self.bench, reading, 0, self.base))
+            if result.comparison and result.comparison.wrong:
+                return Failure(result, needs_mend=True)
+        return None
+
     def _modes(self) -> Failure | None:
         """Each flag and mode under which more of the backward pass runs."""
         for slot in list(self.reading):
@@ -307,7 +317,12 @@ class Variations:
         """Try other kinds of argument, for the sake of these lines that have not run."""
         limit = self.bench.work + _WORK // 2
         lists = [s for s, a in self.reading.items() if type(getattr(a.detail, "value", 0)) is list]
-        for slot in lists + [slot for slot, given in self.reading.items() if given.form in ARRAYS]:
+        functions = list(filter(self.bench.guesses.is_function, self.reading))
+        for slot in (
+            lists
+            + functions
+            + [slot for slot, given in self.reading.items() if given.form in ARRAYS]
+        ):
             for argument in self.bench.guesses.of(slot):
                 if self.bench.work > limit or not missing - lines(self.ran):
                     return

@@ -106,7 +106,7 @@ class _Examination:
         covered = ledger.covered(self.terms.settled)
         bases = [j.passed.base for j in ledger.judged if j.passed and j.run.changes]
         is_squared = {t.comparison.objective.kind for t in bases if t.comparison} == {Kind.SQUARED}
-        inner = {r.function for j in (*ledger.judged, *failed) for r in _inner(j.run.bench.plan)}
+        inner = {r.function for j in (*ledger.judged, *failed) for r in _inner(j)}
         return Examined(
             tuple(found), covered, tuple(skipped), bool(ledger.left), is_seen, is_squared, inner
         )
@@ -217,12 +217,14 @@ def _is_no_regression(judgement: Judgement) -> bool:
     )
 
 
-def _inner(plan: Plan) -> list[Routine]:
-    """A layer's backward pass, or the whole class of one that goes back through several layers."""
+def _inner(judgement: Judgement) -> list[Routine]:
+    """The backward pass of a layer or of a network, and the whole class of a deep one."""
+    plan = judgement.run.bench.plan
     entry = plan.entry
     if entry.owner and names.is_backward(entry.name) and entry.products >= _DEEP:
         return list(of_member("", entry.owner))
-    return [entry] * plan.is_layer
+    is_meant = bool(judgement.objection) and judgement.is_doubtful and not judgement.is_linear
+    return [entry] * (plan.is_layer or is_meant)
 
 
 def _is_asked(routine: Routine, only: str | None) -> bool:

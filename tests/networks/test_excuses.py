@@ -159,3 +159,29 @@ def test_slopes_whose_squares_underflow_are_flat():
 def test_the_backward_pass_of_a_layer_is_not_offered_to_the_regressions(tmp_path):
     found = examined(tmp_path, "import numpy as np" + SOFTMAX)
     assert [function.__name__ for function in found.inner] == ["backward"]
+
+
+LISTS = """
+class Net:
+    def __init__(self, n):
+        self.n, self.w1, self.w2 = n, np.random.randn(n, n), np.random.randn(n, n)
+    def answer(self, x):
+        self.x, self.h = x, np.tanh(x @ self.w1)
+        self.out = [sum(self.h[j] * self.w2[j][k] for j in range(self.n)) for k in range(self.n)]
+        return self.out
+    def backprop(self, targets, rate):
+        miss = [self.out[k] - targets[k] for k in range(self.n)]
+        back = np.zeros(self.n)
+        for k in range(self.n):
+            back += miss[k] * self.w2[:, k]
+        self.w2 -= rate * np.outer(self.h, miss)
+        self.w1 -= rate * np.outer(self.x, back * (1 - self.h**2))
+"""
+
+
+@slow
+def test_a_step_that_follows_one_output_is_judged_on_all(tmp_path):
+    assert result(tmp_path, LISTS).status == "consistent"
+    found = result(tmp_path, LISTS.replace("back +=", "back ="))
+    assert found.status == "wrong"
+    assert "w1" in found.implementations[0].fault.due

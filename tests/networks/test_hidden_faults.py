@@ -11,6 +11,43 @@ pytestmark = pytest.mark.slow
 
 # Each is a right file, with pieces of one line and what makes each wrong.
 FOUND = {
+    "shapes that are declared side by side": Style(
+        """
+def step(x, target, U, p, V, q, eta=0.1):
+    '''x: (n, d)  target: (n, 1)  U: (d, h)  p: (h,)  V: (h, 1)  q: (1,)'''
+    h = np.tanh(x @ U + p)
+    out = h @ V + q
+    loss = np.sum((out - target) ** 2) / 2
+    ds = (out - target) @ V.T * (1 - h**2)
+    V -= eta * h.T @ (out - target)
+    q -= eta * (out - target).sum(axis=0)
+    U -= eta * x.T @ ds
+    p -= eta * ds.sum(axis=0)
+    return loss
+""",
+        (("(1 - h**2)", "(1 - h)"),),
+    ),
+    "weights that are called layers": Style(
+        """
+def make_layers(widths):
+    return [np.random.randn(a, b) for a, b in zip(widths, widths[1:])]
+def forward(layers, x):
+    cache = [x]
+    for W in layers:
+        cache.append(np.tanh(cache[-1] @ W))
+    return cache[-1], cache
+def loss(prediction, y):
+    return np.sum((prediction - y) ** 2) / 2
+def backward(layers, cache, y):
+    dh, grads = cache[-1] - y, []
+    for k in reversed(range(len(layers))):
+        dz = dh * (1 - cache[k + 1] ** 2)
+        grads.insert(0, cache[k].T @ dz)
+        dh = dz @ layers[k].T
+    return grads
+""",
+        (("cache[k + 1] ** 2", "cache[k + 1]"),),
+    ),
     "settings that a model leaves at 1": Style(
         """
 class Dense:

@@ -26,7 +26,10 @@ class Links:
         if call.role is Role.BACKWARD and names.is_gradient(name):
             yield from self._upstream(number, name)
         yield from (link for text, link in results if "_" in text and name.endswith(f"_{text}"))
-        if names.is_size(name) or names.is_sizes(name) or names.is_number(name):
+        kinds = (names.is_model, names.is_weight)
+        held = [p.name for p in call.routine.parameters if any(kind(p.name) for kind in kinds)]
+        is_sizes = names.is_sizes(name) and held != [name]  # or else nothing brings the weights
+        if names.is_size(name) or is_sizes or names.is_number(name):
             return
         for kind in (names.is_cache, names.is_gradient, names.is_prediction, names.is_weight):
             if kind(name):

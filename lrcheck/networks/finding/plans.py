@@ -330,9 +330,11 @@ def gives_both(routine: Routine) -> bool:
 
 
 def _feeds(routine: Routine, entry: Routine) -> bool:
-    """Whether it multiplies by weights, and keeps a value that a layer's backward pass reads."""
+    """Whether it computes an output, and keeps a value that the backward pass reads."""
     is_kept = bool(entry.mentions & {*routine.stores}) and routine.name != "__init__"
-    return is_kept and entry.takes_upstream and routine.products > 0 and not routine.updates
+    is_layer = entry.takes_upstream and routine.products > 0
+    is_model = names.is_backward(entry.name) and bool(routine.parameters and routine.returns)
+    return is_kept and (is_layer or (is_model and routine.computes)) and not routine.updates
 
 
 def _shared(first: Routine, second: Routine) -> int:

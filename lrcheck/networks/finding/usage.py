@@ -91,7 +91,7 @@ class Usages:
 
 def declared(routines: list[Routine], name: str) -> tuple[str, ...] | None:
     """The sizes that a docstring gives an array, as in `w: of shape (D, 4H)`."""
-    start = rf"(?:^[\s\-*:]*|; )(?:param\s+)?`?{re.escape(name)}`?\s*(?::|--?|\()"
+    start = rf"(?:^[\s\-*:]*|; |\S  +)(?:param\s+)?`?{re.escape(name)}`?\s*(?::|--?|\()"
     pattern = re.compile(start + r"[^\n]*?(?:\n(?![^\n]*(?::|--))[^\n]*?)??\(([\w\s,+*.]+)\)", re.M)
     for routine in routines:
         found = pattern.search(ast.get_docstring(routine.tree) or "")

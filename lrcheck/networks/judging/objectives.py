@@ -47,6 +47,10 @@ class Objective:
     terms: dict[Key, Array]
     origin: tuple[Any, ...]  # tells it again in a run on other inputs
 
+    @property
+    def size(self) -> int:
+        return sum(term.size for term in self.terms.values())
+
     def value(self, run: Run) -> float:
         try:
             return sum(float(np.vdot(w, run.values[key])) for key, w in self.terms.items())

@@ -88,7 +88,11 @@ class Trial:
                 return result, False
             return max(rivals, key=lambda r: r.support), not agreeing
         ranked = [*rivals, *standard] if not rivals else rivals + [r for r in standard if r.support]
-        return max(ranked, key=lambda r: (r.support, bool(r.rows)), default=None), False
+        best = max(ranked, key=lambda r: (r.support, bool(r.rows)), default=None)
+        if best and best.support and best not in rivals:  # the loss of all outputs, and not of one
+            alike = (r for r in standard if r.objective.kind is best.objective.kind)
+            best = max(alike, key=lambda r: (r.support, bool(r.rows), r.objective.size))
+        return best, False
 
     def claims(self, run: Run) -> list[Claim]:
         return _gradients(run, self)

@@ -77,7 +77,7 @@ def _has_copies(row: Row, failed: Trial) -> bool:
         first = np.arange(base.start[path].size).reshape(base.start[path].shape) == 0
         moved = Run(run.bench, run.reading, replace(setting, nudges={path: _NUDGE * first})).values
         alike = {k: v for k, v in base.values.items() if k in moved and v.shape == step.shape}
-        counts = {key: np.count_nonzero(moved[key] != value) for key, value in alike.items()}
+        counts = {key: int(np.sum(moved[key] != value)) for key, value in alike.items()}
         return {k: n for k, n in counts.items() if n and np.any(alike[k] != base.start[path])}
 
     use, count = next(iter(reach(path).items()), (None, 0))

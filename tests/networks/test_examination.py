@@ -27,6 +27,7 @@ def test_the_first_wrong_value_is_named_in_the_courses_terms(tmp_path):
     assert {verdict.graph[index].name for index in z1.inputs} == {"X", "W1", "b1"}
 
 
+@pytest.mark.slow
 def test_independent_faults_are_each_reported(tmp_path):
     source, line = COURSE.planted(0)
     verdict = examined(tmp_path, source.replace("np.dot(dZ2, A1.T)", "np.dot(dZ2, A2.T)")).verdicts[
@@ -37,6 +38,7 @@ def test_independent_faults_are_each_reported(tmp_path):
 
 
 @pytest.mark.parametrize("old", ["dZ1|dA1", "W1", "backward_propagation", "Y"])
+@pytest.mark.slow
 def test_no_renaming_turns_a_pass_into_an_accusation_or_back(tmp_path, old):
     def renamed(source):
         return re.sub(rf"\b({old})\b", lambda found: f"q{found[0][::-1]}q", source)
@@ -67,6 +69,7 @@ def test_each_mode_of_a_layer_is_tried(tmp_path):
     assert examined(tmp_path, source.format("-cache")).verdicts[0].fault.location.line == 9
 
 
+@pytest.mark.slow
 def test_a_bias_that_never_moves_is_no_pass(tmp_path):
     source = re.sub(r" *self\.b1 \+= .*\n", "", STYLES["updating"].source)
     assert status(examined(tmp_path, source)) == "unchecked"

@@ -64,6 +64,7 @@ def test_the_items_agree_with_the_command(run, pytester, workers):
     result.stdout.no_fnmatch_line("*pytest_plugin*")
 
 
+@pytest.mark.slow
 def test_fragile_code_fails_only_if_strict(run):
     assert run("--lrcheck", "class", "-k", "textbook").ret == 0
     assert run("--lrcheck", "class/textbook.py", "--lrcheck-strict").ret == 1

@@ -166,6 +166,7 @@ def test_a_failure_hides_our_frames():
     ]
 
 
+@pytest.mark.slow
 def test_it_works_optimised_with_warnings_as_errors_and_without_jax():
     script = (
         "import sys, torch; from lrcheck.torch import gradcheck\n"

@@ -74,6 +74,7 @@ UNCHECKED = {
 
 
 @pytest.mark.parametrize("name", UNCHECKED)
+@pytest.mark.slow
 def test_it_is_unchecked_with_the_reason_and_a_way_out(name, tmp_path):
     source, reason = UNCHECKED[name]
     result = examined(tmp_path, source)

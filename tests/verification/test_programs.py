@@ -205,6 +205,7 @@ def test_a_total_that_is_never_reset_is_moved_into_its_loop(tmp_path):
     )
 
 
+@pytest.mark.slow
 def test_a_penalty_on_the_starting_weights_is_not_taken_for_noise(tmp_path):
     source = """
         def fit(X, y, rate=0.1, lam=0.1, steps=200):

@@ -409,6 +409,7 @@ def test_a_tolerance_is_not_taken_for_a_penalty(tmp_path):
     assert examined(tmp_path, source).status in ("correct", "fragile")
 
 
+@pytest.mark.slow
 def test_a_flag_and_a_batch_size_are_known_by_their_use(tmp_path):
     source = """
         def fit(X, y, rate, turns, loud, few=4):
@@ -424,6 +425,7 @@ def test_a_flag_and_a_batch_size_are_known_by_their_use(tmp_path):
     assert examined(tmp_path, source.replace("w - rate", "w + rate")).status == "wrong"
 
 
+@pytest.mark.slow
 def test_a_loop_is_no_regression_if_its_function_is_a_consistent_model(tmp_path):
     assert examined(tmp_path, STYLES["ratings"].source, prelude="").status == "consistent"
 
@@ -454,5 +456,6 @@ def test_scores_keep_the_length_of_their_labels(tmp_path):
     ],
     ids=["a lone slope", "a lone forward pass"],
 )
+@pytest.mark.slow
 def test_an_edit_that_makes_a_model_of_other_code_is_no_witness(source, tmp_path):
     assert examined(tmp_path, source, prelude="import numpy as np\n").status != "wrong"

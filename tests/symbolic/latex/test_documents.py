@@ -32,6 +32,7 @@ def test_every_step_is_proved(name):
 
 
 @pytest.mark.parametrize("name", SLIPS)
+@pytest.mark.slow
 def test_a_slip_is_refuted_at_its_line(tmp_path, name):
     _, right, wrong = SLIPS[name]
     before, found, after = (DOCUMENTS / name).read_text("utf-8").partition(right)

@@ -187,6 +187,7 @@ def test_another_example_under_the_same_name_is_no_slip(verdicts):
 
 @pytest.mark.parametrize("name", ["w", r"\hat w"])
 @pytest.mark.parametrize(("sign", "verdict"), [("+", "proved"), ("-", "refuted")])
+@pytest.mark.slow
 def test_a_solution_is_a_step_and_no_definition_of_what_came_before(verdicts, name, sign, verdict):
     slope = r"\nabla_w J = 2 X^T (Xw - y) + 2 \lambda w = 0"
     solution = rf"{name} = (X^T X {sign} \lambda I)^{{-1}} X^T y"

@@ -47,6 +47,7 @@ def lost(assignment, path, mends=False):
 
 
 @pytest.mark.parametrize(("name", "student"), STUDENTS)
+@pytest.mark.slow
 def test_marks_are_lost_on_exactly_the_wrong_functions(course, name, student):
     assignment, folder, wrong = course(name)
     assert all("were inferred" in note and name == "unscripted" for note in assignment.notes)

@@ -185,3 +185,30 @@ def test_a_step_that_follows_one_output_is_judged_on_all(tmp_path):
     found = result(tmp_path, LISTS.replace("back +=", "back ="))
     assert found.status == "wrong"
     assert "w1" in found.implementations[0].fault.due
+
+
+def test_an_accuracy_is_no_mark_of_padding(tmp_path):
+    source = """
+        class Net:
+            def __init__(self, inputs, hidden, classes):
+                self.params = {"W1": np.random.randn(inputs, hidden)}
+                self.params["W2"] = np.random.randn(hidden, classes)
+            def loss(self, X, y):
+                W1, W2, rows = self.params["W1"], self.params["W2"], np.arange(len(X))
+                H = np.maximum(0, X @ W1)
+                P = np.exp(H @ W2) / np.exp(H @ W2).sum(axis=1, keepdims=True)
+                loss = -np.log(P[rows, y]).mean()
+                P[rows, y] -= 1
+                return loss, {"W1": X.T @ (P @ W2.T * (H > 0)) / len(X), "W2": H.T @ P / len(X)}
+            def train(self, X, y, learning_rate=1e-3, learning_rate_decay=0.95, num_iters=100):
+                history = []
+                for _ in range(num_iters):
+                    loss, grads = self.loss(X, y)
+                    for key in self.params:
+                        self.params[key] -= learning_rate * grads[key]
+                    scores = np.maximum(0, X @ self.params["W1"]) @ self.params["W2"]
+                    history.append((scores.argmax(axis=1) == y).mean())
+                    learning_rate *= learning_rate_decay
+                return history
+        """
+    assert examined(tmp_path, source, prelude="import numpy as np").status == "consistent"

@@ -28,7 +28,7 @@ class _Marks(Watcher):
         self._outcomes: dict[Site, set[bool]] = defaultdict(set)
         self._sought: dict[Site, int] = {}
         Run(run.bench, run.reading, replace(run.setting, kept=(), collects=False, guest=self))
-        self.met = {site for site, outcomes in self._outcomes.items() if len(outcomes) > 1}
+        self.met = {site for site in self._sought if len(self._outcomes[site]) > 1}
         self.unmet = {mark for site, mark in self._sought.items() if site not in self.met}
 
     def value(self, site: Site, value: Any, frame: FrameType) -> Any:

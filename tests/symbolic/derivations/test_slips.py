@@ -55,7 +55,10 @@ CLASSES = (
     ],
     ids=lambda text: text[-40:],
 )
-def test_the_slip_is_named_and_its_mend_is_proved(derive, verdicts, block, kind, mended):
+def test_the_slip_is_named_and_its_mend_is_proved(
+    derive, verdicts, monkeypatch, block, kind, mended
+):
+    monkeypatch.setattr("lrcheck.symbolic.derivations.slips.PROOF_SECONDS", 10)
     (step,) = derive(block).steps
     slip = diagnose(step, seconds=60)
     assert (slip.kind, slip.hypothesis or slip.right) == (kind, mended)

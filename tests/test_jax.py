@@ -152,6 +152,7 @@ def test_a_rule_that_returns_another_value_is_caught():
 
 @pytest.mark.parametrize("mode", ["fwd", "rev"])
 @pytest.mark.parametrize("order", [2, 3])
+@pytest.mark.slow
 def test_a_fault_shows_at_its_own_order(order, mode):
     slope = with_jvp(jnp.exp, lambda x: 1.1 * jnp.exp(x))
     for _ in range(order - 1):

@@ -1,5 +1,7 @@
 """Arguments of our own choosing may neither excuse a fault nor make one."""
 
+from textwrap import dedent
+
 import numpy as np
 import pytest
 
@@ -187,6 +189,7 @@ def test_a_step_that_follows_one_output_is_judged_on_all(tmp_path):
     assert "w1" in found.implementations[0].fault.due
 
 
+@slow
 def test_an_accuracy_is_no_mark_of_padding(tmp_path):
     source = """
         class Net:
@@ -211,4 +214,4 @@ def test_an_accuracy_is_no_mark_of_padding(tmp_path):
                     learning_rate *= learning_rate_decay
                 return history
         """
-    assert examined(tmp_path, source, prelude="import numpy as np").status == "consistent"
+    assert result(tmp_path, dedent(source)).status == "consistent"

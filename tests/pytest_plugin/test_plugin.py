@@ -90,6 +90,7 @@ def test_files_from_a_shell_pattern_are_targets_and_named_tests_still_run(run):
 @pytest.mark.parametrize(
     "targets", [["hand/bob"], ["hand/bob/work.pdf"], ["hand/ada", "hand/bob", "hand/cy.pdf"]]
 )
+@pytest.mark.slow
 def test_a_submissions_configuration_is_not_used(pytester, targets):
     files = {
         "hand/bob/work.pdf": "",

@@ -343,6 +343,7 @@ RIGHT = {
 
 
 @pytest.mark.parametrize("name", RIGHT)
+@pytest.mark.slow
 def test_right_code_is_correct(name, tmp_path):
     source, inferred = RIGHT[name]
     result = examined(tmp_path, source)

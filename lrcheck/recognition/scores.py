@@ -1,6 +1,5 @@
 """Whether a call computes the scores Xw. That bears out its roles for X and w, right or wrong."""
 
-import ast
 from collections import defaultdict
 from contextlib import suppress
 from types import FrameType
@@ -43,14 +42,16 @@ class Scores:
         z, small = problem.z, [array for _, array in values.seen if array.size <= problem.z.size]
         self.are_seen = is_among(z[:2], small) or is_among((z - problem.theta[0])[:2], small)
         self.takes_log = any(syntax.callee_name(s.node) in LOGARITHMS for s, _ in values.seen)
-        self._values = values.seen
+        self._values, callee = values.seen, convention.callee
+        self._own = {s.function.__name__ for s in callee.sources} | {s.name for s in callee.slots}
 
     @property
     def are_nudged(self) -> bool:
-        """Whether it computes one number again and again, each time a little otherwise."""
+        """Whether a function of the user's gives one number many times, each a little otherwise."""
         series: dict[Site, list[float]] = defaultdict(list)
         for site, array in self._values:
-            series[site] += [array.ravel()[0]] if array.size and type(site.node) is ast.Call else []
+            if array.size and syntax.callee_name(site.node) in self._own:
+                series[site].append(array.ravel()[0])
         spreads = ((np.ptp(v), abs(v[0])) for v in series.values() if len(v) > 2)
         return any(_ROUNDING * size < spread < _NUDGE * size for spread, size in spreads)
 

@@ -103,7 +103,7 @@ class Pair:
         cost, gradient = self.cost.part.scale, self.gradient.part.scale
         is_apart = self.cost.unit is not self.gradient.unit
         if cost == DEVIANCE and is_apart and self.cost.part.family is not LINEAR:
-            cost = replace(gradient, factor=1)  # it measures the fit, and need not be the objective
+            cost = replace(cost, factor=1)  # it measures the fit, and need not be the objective
         is_turned = gradient.factor < 0 < cost.factor and bool(self.trainers)
         if not math.isclose(cost.factor, -gradient.factor if is_turned else gradient.factor):
             return False

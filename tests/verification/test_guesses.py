@@ -403,6 +403,17 @@ class Neuron:
 """,
 }
 NO_PASS = {
+    "a deviance beside the gradient of the mean loss": """
+def cost(w, X, y): return 2 * losses(X @ w, y).sum()
+def slope(w, X, y): return X.T @ (sigmoid(X @ w) - y) / len(y)
+""",
+    "a drifting factor, which is no finite difference": """
+def slope(w, X, y):
+    total = np.zeros(len(w))
+    for i in range(len(y)):
+        total += float(1 + 1e-4 * i) * (sigmoid(X[i] @ w) - y[i]) * X[i]
+    return total / len(y)
+""",
     "a recorded square of the summed residuals": """
 def loss(p, y): return np.sum(p - y) ** 2 + np.sum(p - y) ** 4
 def fit(X, y):
